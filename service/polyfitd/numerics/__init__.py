@@ -1,0 +1,1 @@
+"""Arrays in, dataclasses out. Coefficients always run from the constant term up."""

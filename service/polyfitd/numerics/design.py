@@ -1,0 +1,112 @@
+"""The points of one fit, read as blocks of basis rows as often as a solver likes."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from polyfitd.deadline import Deadline
+from polyfitd.numerics.arrays import BLOCK, Array, Indices, Mask
+from polyfitd.numerics.chebyshev import Blocks, Domain, basis_blocks
+
+_SAFE_EXPONENT = 100  # y within 2^-100 to 2^100 can be squared and summed as it is
+
+
+@dataclass(slots=True)
+class Design:
+    """Finite points with weights >= 0.
+
+    The caller's y is `y * y_scale`, and the caller's weights are `weights * root_weight_scale ** 2`.
+    Both scales are powers of two, so they cost no digits; solvers work in the scaled units.
+    """
+
+    x: Array
+    y: Array
+    weights: Array | None
+    order: int
+    domain: Domain
+    deadline: Deadline
+    y_scale: float
+    root_weight_scale: float
+    largest_y: float
+    constant_y: bool
+    _only_block: list[tuple[slice, Array]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, x: Array, y: Array, weights: Array | None, order: int, deadline: Deadline) -> "Design":
+        lowest, highest = float(y.min()), float(y.max())
+        largest = max(-lowest, highest)
+        exponent = math.frexp(largest)[1] - 1
+        y_scale = root_scale = 1.0
+        if abs(exponent) > _SAFE_EXPONENT:
+            y_scale = math.ldexp(1.0, exponent)
+            y = y / y_scale
+        if weights is not None:
+            root_scale = math.ldexp(1.0, math.frexp(weights.max())[1] // 2)
+            weights = weights / root_scale / root_scale
+        domain = Domain.covering(float(x.min()), float(x.max()))
+        constant = lowest == highest
+        return cls(x, y, weights, order, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
+
+    @property
+    def size(self) -> int:
+        return len(self.x)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.size if self.weights is None else self.weights.sum())
+
+    def blocks(self) -> Blocks:
+        if self.size > BLOCK:
+            return basis_blocks(self.x, self.domain, self.order, self.deadline)
+        self.deadline.check()
+        if not self._only_block:
+            self._only_block.extend(basis_blocks(self.x, self.domain, self.order, self.deadline))
+        return iter(self._only_block)
+
+    def reweighted(self, weights: Array | None) -> "Design":
+        return replace(self, weights=weights)
+
+    def with_y(self, y: Array) -> "Design":
+        return replace(self, y=y)
+
+    def at_order(self, order: int) -> "Design":
+        return replace(self, order=order, _only_block=[])
+
+    def subset(self, chosen: Mask | Indices) -> "Design":
+        """Some of the points, in the same basis and units."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, x=self.x[chosen], y=self.y[chosen], weights=weights, _only_block=[])
+
+    def weighted(self, values: Array, span: slice = slice(None)) -> Array:
+        return values if self.weights is None else values * self.weights[span]
+
+    def root_weighted(self, values: Array, span: slice = slice(None)) -> Array:
+        return values if self.weights is None else values * np.sqrt(self.weights[span])
+
+    def fitted(self, chebyshev: Array) -> Array:
+        """T c"""
+        values = np.empty(self.size)
+        for span, rows in self.blocks():
+            np.dot(chebyshev, rows, out=values[span])
+        return values
+
+    def residuals(self, chebyshev: Array) -> Array:
+        """y - T c"""
+        values = self.fitted(chebyshev)
+        return np.subtract(self.y, values, out=values)
+
+    def project(self, values: Array) -> Array:
+        """T' v"""
+        total = np.zeros(self.order + 1)
+        for span, rows in self.blocks():
+            total += rows @ values[span]
+        return total
+
+    def variances(self, covariance_factor: Array) -> Array:
+        """The diagonal of (T F)(T F)': times the weights, it is the leverage."""
+        values = np.empty(self.size)
+        for span, rows in self.blocks():
+            whitened = covariance_factor.T @ rows
+            np.einsum("ij,ij->j", whitened, whitened, out=values[span])
+        return values

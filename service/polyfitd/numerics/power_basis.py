@@ -1,0 +1,68 @@
+"""Between Chebyshev coefficients and powers of x - origin, in decimal arithmetic of many digits.
+
+In float64 this change of basis loses up to 7 digits on NIST's data, and all of them on Unix times.
+Callers set the precision, with `decimal.localcontext`.
+"""
+
+from collections.abc import Iterable
+from decimal import Decimal, localcontext
+from operator import mul
+
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.chebyshev import Domain
+
+Row = list[Decimal]
+
+DIGITS = 76
+ZERO, ONE = Decimal(0), Decimal(1)
+
+
+def unit_value(x: float, domain: Domain) -> Decimal:
+    """t at x."""
+    exact = Decimal(x)
+    return ((exact - Decimal(domain.low)) - (Decimal(domain.high) - exact)) / Decimal(domain.width)
+
+
+def chebyshev_values(t: Decimal, order: int) -> Row:
+    values = [ONE, t]
+    for _ in range(order - 1):
+        values.append(2 * t * values[-1] - values[-2])
+    return values[: order + 1]
+
+
+def power_matrix(domain: Domain, origin: float, order: int) -> list[Row]:
+    """M, where M[j][k] is the coefficient of (x - origin)^j in T_k."""
+    shift, slope = unit_value(origin, domain), 2 / Decimal(domain.width)
+    matrix = [chebyshev_values(shift, order)]
+    twice_shift, twice_slope = 2 * shift, 2 * slope
+    for power in range(1, order + 1):
+        above, row = matrix[-1], [ZERO] * power
+        row.append(slope if power == 1 else twice_slope * above[power - 1])
+        for k in range(power, order):
+            row.append(twice_shift * row[k] + twice_slope * above[k] - row[k - 1])
+        matrix.append(row)
+    return matrix
+
+
+def dot(left: Iterable[Decimal], right: Iterable[Decimal]) -> Decimal:
+    return sum(map(mul, left, right), ZERO)
+
+
+def to_powers(chebyshev: Array, domain: Domain, origin: float) -> list[float]:
+    with localcontext(prec=DIGITS):
+        exact = [Decimal(value) for value in chebyshev.tolist()]
+        return [float(dot(row, exact)) for row in power_matrix(domain, origin, len(exact) - 1)]
+
+
+def chebyshev_matrix(domain: Domain, origin: float, order: int) -> list[Row]:
+    """The inverse of M, transposed: row j holds the Chebyshev coefficients of (x - origin)^j."""
+    half_width = Decimal(domain.width) / 2
+    middle = -unit_value(origin, domain) * half_width
+    rows = [[ONE] + [ZERO] * order]
+    for power in range(order):
+        row = [middle * value for value in rows[-1]]
+        for k, value in enumerate(rows[-1][: power + 1]):  # t T_k = (T_(k+1) + T_|k-1|) / 2
+            row[k + 1] += half_width * value / 2
+            row[abs(k - 1)] += half_width * value / 2
+        rows.append(row)
+    return rows
