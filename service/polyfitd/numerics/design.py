@@ -33,7 +33,9 @@ class Design:
     _only_block: list[tuple[slice, Array]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, x: Array, y: Array, weights: Array | None, order: int, deadline: Deadline) -> "Design":
+    def of(
+        cls, x: Array, y: Array, order: int, deadline: Deadline, weights: Array | None = None, sigma: Array | None = None
+    ) -> "Design":
         lowest, highest = float(y.min()), float(y.max())
         largest = max(-lowest, highest)
         exponent = math.frexp(largest)[1] - 1
@@ -44,6 +46,9 @@ class Design:
         if weights is not None:
             root_scale = math.ldexp(1.0, math.frexp(weights.max())[1] // 2)
             weights = weights / root_scale / root_scale
+        elif sigma is not None:
+            unit = math.ldexp(0.5, math.frexp(sigma.min())[1])
+            weights, root_scale = (unit / sigma) ** 2, 1 / unit
         domain = Domain.covering(float(x.min()), float(x.max()))
         constant = lowest == highest
         return cls(x, y, weights, order, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
@@ -51,6 +56,11 @@ class Design:
     @property
     def size(self) -> int:
         return len(self.x)
+
+    @property
+    def misfit_scale(self) -> float:
+        """Turns sqrt(weight) * residual into the caller's units."""
+        return self.y_scale * self.root_weight_scale
 
     @property
     def total_weight(self) -> float:
@@ -83,6 +93,16 @@ class Design:
 
     def root_weighted(self, values: Array, span: slice = slice(None)) -> Array:
         return values if self.weights is None else values * np.sqrt(self.weights[span])
+
+    def sum_about_mean(self) -> float:
+        """The weighted sum of squares of y about its weighted mean."""
+        if self.constant_y:
+            return 0.0
+        total_weight = self.total_weight
+        centred = self.y - self.weighted(self.y).sum() / total_weight
+        weighted = self.weighted(centred)
+        # The second term makes up for the rounding of the mean.
+        return max(0.0, float(weighted.dot(centred) - weighted.sum() ** 2 / total_weight))
 
     def fitted(self, chebyshev: Array) -> Array:
         """T c"""

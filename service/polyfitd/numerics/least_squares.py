@@ -123,7 +123,7 @@ def _residuals_and_gradient(
 
 def _clear_noise(solution: Solution, design: Design, system: System, error: float) -> None:
     """Report 0 for what is smaller than its own error bound, so that exact data gets exact answers."""
-    is_exact = norm(design.root_weighted(solution.residuals)) <= error
+    is_exact = norm(solution.residuals) <= error * math.sqrt(design.size / design.total_weight)
     if is_exact:
         solution.residuals[:] = 0.0
     chebyshev_bounds = np.hypot.reduce(system.covariance_factor, axis=1, initial=0.0) * error

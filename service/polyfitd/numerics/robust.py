@@ -60,7 +60,7 @@ def robust(design: Design, system: System, loss: RobustLoss) -> Solution:
         estimate = median(sizes) / _NORMAL_MEDIAN
         if estimate <= rounding * typical_root_weight:
             on_curve = np.abs(residuals) <= 64 * rounding
-            solution = through_subset(design, system, on_curve) or _finish(design, weighted, current)
+            solution = through_subset(design, system, on_curve) or _finish(weighted, current)
             solution.robustness, solution.iterations = Robustness(on_curve * 1.0, 0.0, None), steps
             return solution
         # A median can flip between two values for ever; averaging settles on the same fixed point.
@@ -72,7 +72,7 @@ def robust(design: Design, system: System, loss: RobustLoss) -> Solution:
         change = norm(weighted.root_weighted(before)) / math.sqrt(design.size)
         converged = change <= max(_TOLERANCE * scale, min(rounding * typical_root_weight / 4, scale / 1000))
         steps += 1
-    solution = _finish(design, weighted, current)
+    solution = _finish(weighted, current)
     solution.converged, solution.iterations = converged, steps
     solution.robustness = _robustness(design.root_weighted(solution.residuals), loss, len(system.target))
     return solution
@@ -117,10 +117,8 @@ def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) 
     return current, chebyshev + directions @ (factor.target @ (factor.triangle @ directions))
 
 
-def _finish(design: Design, weighted: Design, current: System) -> Solution:
+def _finish(weighted: Design, current: System) -> Solution:
     fit = least_squares(weighted, current)
-    if not fit.residuals.any():  # exact where the weights are, which says nothing of the other points
-        fit.residuals = design.residuals(fit.chebyshev)
     return Solution(fit.chebyshev, fit.powers, fit.residuals)
 
 

@@ -1,0 +1,78 @@
+"""The optimizer and the learning rates of a run. A rate that the caller gives is never changed."""
+
+import math
+
+import numpy as np
+
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.descent.objectives import Objective, SquaredLoss
+from polyfitd.numerics.descent.optimizers import Adam, HeavyBall, Nesterov, Optimizer, Plain
+from polyfitd.numerics.descent.settings import DescentSettings
+
+_FIRST_PATIENCE = 8  # epochs without a new lowest loss before the rate is halved
+_SMALLEST_DECAY = 2.0**-24
+_LAST_EPOCHS = 0.25  # the share of a noisy run over which the rate falls to zero
+
+
+class Schedule:
+    def __init__(self, objective: Objective, settings: DescentSettings, batch_size: int | None) -> None:
+        size, is_adam = len(objective.curvature), settings.optimizer == "adam"
+        is_squared = isinstance(objective, SquaredLoss)
+        self._is_smooth = is_squared and not is_adam and batch_size is None
+        self._rate_has_y_units = is_adam or not is_squared
+        self._y_scale = objective.design.y_scale if self._rate_has_y_units else 1.0
+        self._given = settings.learning_rate and settings.learning_rate / self._y_scale
+        self._noisy_epochs = settings.epochs if batch_size else None
+        self._decay, self._lowest, self._waited, self._patience = 1.0, math.inf, 0, _FIRST_PATIENCE
+
+        self.optimizer: Optimizer = Adam(size) if is_adam else Plain()
+        if settings.optimizer == "momentum":
+            self.optimizer = Nesterov(size) if self._is_smooth else HeavyBall(size)
+
+        self._steps = np.ones(size)
+        if settings.basis == "orthogonal":
+            self._steps /= np.diag(objective.curvature) ** (0.5 if is_adam else 1.0)
+        if settings.step_weights is not None:
+            self._steps *= np.array(settings.step_weights)[objective.coordinates.indices]
+        self._base = self._stable_rate(objective, batch_size) if self._steps.any() else 1.0
+
+    def suggested_rate(self, typical_residual: float) -> float:
+        """What the run would use if the caller gave no rate, in the caller's units."""
+        return self._base * (typical_residual * self._y_scale if self._rate_has_y_units else 1.0)
+
+    def rates(self, epoch: int, loss: float, typical_residual: float) -> Array:
+        if self._given:
+            return self._given * self._steps
+        if self._is_smooth:
+            return self._base * self._steps
+        self._watch(loss)
+        rate = self._base * self._decay * (typical_residual if self._rate_has_y_units else 1.0)
+        if self._noisy_epochs:
+            rate *= min(1.0, (1 - epoch / (self._noisy_epochs + 1)) / _LAST_EPOCHS) ** 2
+        return rate * self._steps
+
+    def _watch(self, loss: float) -> None:
+        """Halve the rate when the loss stalls; if that runs out, start again with twice the patience."""
+        self._waited += 1
+        if loss < self._lowest:
+            self._lowest, self._waited = loss, 0
+        elif self._waited >= self._patience:
+            self._decay, self._lowest, self._waited = self._decay / 2, math.inf, 0
+            if self._decay < _SMALLEST_DECAY:
+                self._decay, self._patience = 0.25, 2 * self._patience
+
+    def _stable_rate(self, objective: Objective, batch_size: int | None) -> float:
+        """1 / (the largest curvature), lowered for the noise of small batches and the gain of momentum."""
+        design = objective.design
+        if isinstance(self.optimizer, Adam):
+            steps_per_epoch = design.size / (batch_size or design.size)
+            reach = math.sqrt(np.diag(objective.curvature) @ self._steps**2)
+            return 0.5 / (reach * math.sqrt(steps_per_epoch))
+        roots = np.sqrt(self._steps)
+        curvature = float(np.linalg.eigvalsh(objective.curvature * np.outer(roots, roots))[-1])
+        if batch_size:
+            one_point = design.weighted(design.variances(objective.coordinates.to_chebyshev * roots)).max()
+            curvature += float(one_point) * design.size / objective.total_weight / batch_size
+        if isinstance(self.optimizer, HeavyBall):
+            curvature /= 1 - HeavyBall.MOMENTUM if batch_size else 0.5
+        return 1 / curvature

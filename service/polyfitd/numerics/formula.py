@@ -1,0 +1,77 @@
+"""A Horner expression that reproduces the fit when it is run in float64, where there is one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyfitd.numerics.arrays import EPSILON, Array
+from polyfitd.numerics.chebyshev import Domain
+from polyfitd.numerics.power_basis import to_powers
+from polyfitd.numerics.series import ChebyshevSeries, PowerSeries
+
+_TOLERANCE = 1e-9  # of the largest fitted magnitude
+_MARGIN = 2  # the samples may miss the worst rounding
+_SAMPLES = np.cos(np.linspace(0, np.pi, 601))
+
+
+@dataclass(frozen=True, slots=True)
+class Formula:
+    text: str | None
+    coefficients_suffice: bool
+    better_origin: float | None = None
+
+
+def write_formula(model: ChebyshevSeries, coefficients: list[float], origin: float, fitted: Array) -> Formula:
+    """`fitted` holds the fit at the points."""
+    allowed = _TOLERANCE * max(fitted.max(), -fitted.min())
+    if _reproduces(model, coefficients, origin, 1.0, allowed):
+        return Formula(_horner(coefficients, origin, 1.0), True)
+    low, width = model.domain.low, model.domain.width
+    centre = round(low + width / 2, 2 - math.floor(math.log10(width)))
+    # Where powers of x - centre leave float64's range, powers of a multiple of it do not.
+    for scale in (1.0, math.ldexp(1.0, min(1000, 1 - math.frexp(width)[1]))):
+        domain = Domain(low * scale, model.domain.high * scale)
+        centred = to_powers(model.coefficients, domain, centre * scale)
+        if _reproduces(model, centred, centre, scale, allowed):
+            return Formula(_horner(centred, centre, scale), False, centre if scale == 1 else None)
+    return Formula(None, False)
+
+
+def _reproduces(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
+    reach = max(model.domain.high - centre, centre - model.domain.low) * scale
+    size = 0.0
+    for coefficient in reversed(coefficients):
+        size = size * reach + max(abs(coefficient), 1e-307 if allowed else 0.0)
+    # Horner's error bound; it says nothing if a coefficient has been lost, so the ends are checked too.
+    if 2 * len(coefficients) * EPSILON * size <= allowed and _meets_ends(model, coefficients, centre, scale, allowed):
+        return True
+    x = model.from_local(_SAMPLES)
+    values = PowerSeries(np.array(coefficients)).at_local((x - centre) * scale)
+    return bool(_MARGIN * np.abs(values - model.at_local(model.to_local(x))).max() <= allowed)
+
+
+def _meets_ends(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
+    chebyshev = model.coefficients.tolist()
+    even, odd = sum(chebyshev[::2]), sum(chebyshev[1::2])
+    for x, expected in zip(model.domain, (even - odd, even + odd), strict=True):
+        value = 0.0
+        for coefficient in reversed(coefficients):
+            value = value * ((x - centre) * scale) + coefficient
+        if not abs(value - expected) <= allowed:
+            return False
+    return True
+
+
+def _horner(coefficients: list[float], centre: float, scale: float) -> str:
+    variable = f"(x - {_literal(centre)})" if centre else "x"
+    if scale != 1:
+        variable = f"({variable} * {_literal(scale)})"
+    *lower, text = map(_literal, coefficients)
+    for depth, literal in enumerate(reversed(lower)):
+        text = f"{literal} + {variable} * " + (f"({text})" if depth else text)
+    return text
+
+
+def _literal(value: float) -> str:
+    return f"({value!r})" if value < 0 else repr(value + 0.0)
