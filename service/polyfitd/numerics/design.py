@@ -24,6 +24,7 @@ class Design:
     y: Array
     weights: Array | None
     order: int
+    x_range: tuple[float, float]
     domain: Domain
     deadline: Deadline
     y_scale: float
@@ -49,9 +50,9 @@ class Design:
         elif sigma is not None:
             unit = math.ldexp(0.5, math.frexp(sigma.min())[1])
             weights, root_scale = (unit / sigma) ** 2, 1 / unit
-        domain = Domain.covering(float(x.min()), float(x.max()))
-        constant = lowest == highest
-        return cls(x, y, weights, order, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
+        x_range = float(x.min()), float(x.max())
+        domain, constant = Domain.covering(*x_range), lowest == highest
+        return cls(x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
 
     @property
     def size(self) -> int:

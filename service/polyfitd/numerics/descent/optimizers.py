@@ -34,15 +34,20 @@ class Nesterov:
 
 
 class HeavyBall:
-    """Constant momentum, which averages gradients that are noisy or that jump."""
+    """Momentum that averages gradients which are noisy or which jump.
 
-    MOMENTUM = 0.8
+    A run that is still going after hundreds of steps is in a narrow valley, which a longer memory crosses.
+    """
 
-    def __init__(self, size: int) -> None:
-        self._sum = np.zeros(size)
+    MOMENTUM = 0.9
+
+    def __init__(self, size: int, grows: bool) -> None:
+        self._sum, self._grows, self._steps = np.zeros(size), grows, 0
 
     def step(self, v: Array, gradient: Gradient, rates: Array) -> Array:
-        self._sum = self.MOMENTUM * self._sum + gradient(v)
+        self._steps += 1
+        momentum = max(self.MOMENTUM, 1 - 60 / self._steps) if self._grows else self.MOMENTUM
+        self._sum = momentum * self._sum + gradient(v)
         return v - rates * self._sum
 
 

@@ -9,7 +9,7 @@ from polyfitd.numerics.descent.objectives import Objective, SquaredLoss
 from polyfitd.numerics.descent.optimizers import Adam, HeavyBall, Nesterov, Optimizer, Plain
 from polyfitd.numerics.descent.settings import DescentSettings
 
-_FIRST_PATIENCE = 8  # epochs without a new lowest loss before the rate is halved
+_FIRST_PATIENCE = 16  # epochs without a new lowest loss before the rate is halved
 _SMALLEST_DECAY = 2.0**-24
 _LAST_EPOCHS = 0.25  # the share of a noisy run over which the rate falls to zero
 
@@ -20,6 +20,8 @@ class Schedule:
         is_squared = isinstance(objective, SquaredLoss)
         self._is_smooth = is_squared and not is_adam and batch_size is None
         self._rate_has_y_units = is_adam or not is_squared
+        # The slope of the absolute loss does not shrink near the optimum, so the rate has to.
+        self._follows_residual, self._unit = not is_squared, 1.0
         self._y_scale = objective.design.y_scale if self._rate_has_y_units else 1.0
         self._given = settings.learning_rate and settings.learning_rate / self._y_scale
         self._noisy_epochs = settings.epochs if batch_size else None
@@ -27,7 +29,7 @@ class Schedule:
 
         self.optimizer: Optimizer = Adam(size) if is_adam else Plain()
         if settings.optimizer == "momentum":
-            self.optimizer = Nesterov(size) if self._is_smooth else HeavyBall(size)
+            self.optimizer = Nesterov(size) if self._is_smooth else HeavyBall(size, grows=batch_size is None and not self._given)
 
         self._steps = np.ones(size)
         if settings.basis == "orthogonal":
@@ -45,18 +47,20 @@ class Schedule:
             return self._given * self._steps
         if self._is_smooth:
             return self._base * self._steps
-        self._watch(loss)
-        rate = self._base * self._decay * (typical_residual if self._rate_has_y_units else 1.0)
+        self._watch(epoch, loss)
+        if epoch == 1 or self._follows_residual:
+            self._unit = typical_residual if self._rate_has_y_units else 1.0
+        rate = self._base * self._decay * self._unit
         if self._noisy_epochs:
             rate *= min(1.0, (1 - epoch / (self._noisy_epochs + 1)) / _LAST_EPOCHS) ** 2
         return rate * self._steps
 
-    def _watch(self, loss: float) -> None:
+    def _watch(self, epoch: int, loss: float) -> None:
         """Halve the rate when the loss stalls; if that runs out, start again with twice the patience."""
         self._waited += 1
         if loss < self._lowest:
             self._lowest, self._waited = loss, 0
-        elif self._waited >= self._patience:
+        elif self._waited >= max(self._patience, epoch / 40):
             self._decay, self._lowest, self._waited = self._decay / 2, math.inf, 0
             if self._decay < _SMALLEST_DECAY:
                 self._decay, self._patience = 0.25, 2 * self._patience
@@ -73,6 +77,6 @@ class Schedule:
         if batch_size:
             one_point = design.weighted(design.variances(objective.coordinates.to_chebyshev * roots)).max()
             curvature += float(one_point) * design.size / objective.total_weight / batch_size
-        if isinstance(self.optimizer, HeavyBall):
-            curvature /= 1 - HeavyBall.MOMENTUM if batch_size else 0.5
+            if isinstance(self.optimizer, HeavyBall):
+                curvature /= 1 - HeavyBall.MOMENTUM
         return 1 / curvature

@@ -1,0 +1,39 @@
+"""/v1/generate: points from a spec."""
+
+from functools import partial
+
+import numpy as np
+
+from polyfitd.numerics import generators
+from polyfitd.numerics.arrays import require_finite
+from polyfitd.numerics.generators import Truth
+from polyfitd.numerics.series import PowerSeries
+from polyfitd.operations.budget import Budget
+from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.schemas.replies import GenerateReply
+
+
+def generate(spec: GeneratorSpec, budget: Budget) -> GenerateReply:
+    budget.reserve(points=spec.n, reply_values=3 * spec.n)
+    budget.expect_work(spec.n * 1e-7)
+    return make_points(spec, budget)[0]
+
+
+def make_points(spec: GeneratorSpec, budget: Budget) -> tuple[GenerateReply, Truth]:
+    coefficients = spec.coefficients
+    if spec.order is not None:
+        coefficients = generators.random_coefficients(spec.order, spec.seed).tolist()
+    truth = generators.sine(spec.amplitude, spec.frequency, spec.phase)
+    if coefficients is not None:
+        truth = partial(PowerSeries(np.array(coefficients)).values, deadline=budget.deadline)
+
+    if spec.spacing == "even":
+        x = np.linspace(spec.x_min, spec.x_max, spec.n, endpoint=spec.endpoint)
+    else:
+        x = generators.distinct_uniform(spec.x_min, spec.x_max, spec.n, spec.seed)
+    budget.deadline.check()
+    y = exact = truth(x)
+    if spec.noise:
+        y = exact + spec.noise * generators.unit_noise(spec.n, spec.noise_distribution, spec.seed)
+    require_finite(y, "A generated value", "Narrow the range of x, or use smaller coefficients, frequency or noise.")
+    return GenerateReply(x=x, y=y, truth=exact, truth_coefficients=coefficients), truth

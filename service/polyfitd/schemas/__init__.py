@@ -1,0 +1,1 @@
+"""Requests and replies: the one source of validation and of the OpenAPI document."""

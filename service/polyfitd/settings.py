@@ -1,0 +1,56 @@
+"""Every setting is a flag (--max-points) and a variable (POLYFITD_MAX_POINTS)."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+ENVIRONMENT_PREFIX = "POLYFITD_"
+MEBIBYTE = 2**20
+
+
+class Settings(BaseSettings):
+    """Serve polynomial fits over HTTP. Each flag is also a variable: --port is POLYFITD_PORT."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENVIRONMENT_PREFIX,
+        env_ignore_empty=True,
+        cli_prog_name="polyfitd",
+        cli_kebab_case=True,
+        cli_hide_none_type=True,
+        hide_input_in_errors=True,
+    )
+
+    host: str = Field("127.0.0.1", description="Address to listen on")
+    port: int = Field(8000, ge=0, le=65535, description="Port to listen on")
+    workers: PositiveInt = Field(1, description="Processes; each uses about one core")
+
+    max_body_bytes: PositiveInt = Field(128 * MEBIBYTE, description="Per request, after decompression too")
+    max_points: PositiveInt = Field(5_000_000, description="Per request, generated ones too")
+    max_samples: PositiveInt = Field(1_000_000, description="Curve samples, evaluations and inversions per request")
+    max_series: PositiveInt = Field(10_000, description="Series per batch")
+    max_reply_values: PositiveInt = Field(30_000_000, description="Numbers per reply")
+    max_seconds: PositiveFloat = Field(30, description="Computing and rendering per request")
+
+    max_buffered_bytes: PositiveInt = Field(
+        256 * MEBIBYTE, description="Bodies and replies that a worker holds at once; more gets a 503"
+    )
+    stall_seconds: PositiveFloat = Field(10, description="How long an upload or download may stand still")
+    drain_seconds: NonNegativeInt = Field(
+        1, description="How long to keep serving after SIGTERM, with /readyz failing"
+    )
+    shutdown_seconds: PositiveInt = Field(35, description="How long requests in flight then have to finish")
+
+    api_key: SecretStr | None = Field(None, description="When set, /v1 needs it as a bearer token")
+    cors_origins: Annotated[list[str], NoDecode] = Field(
+        [], description="Origins whose pages may call the service, separated by commas"
+    )
+    log_format: Literal["text", "json", "off"] = Field("text", description="Of the one line per request")
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, value: object) -> object:
+        """The variable may be a JSON list too, which is how the flag arrives."""
+        if not isinstance(value, str):
+            return value
+        return [origin for part in value.split(",") if (origin := part.strip('[]" '))]
