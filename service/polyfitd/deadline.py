@@ -7,9 +7,13 @@ from polyfitd.refusal import Refusal
 
 
 class Deadline:
-    def __init__(self, seconds: float = math.inf) -> None:
-        self._seconds = seconds
-        self._end = monotonic() + seconds
+    def __init__(self, seconds: float = math.inf, spent: float = 0.0) -> None:
+        self._seconds, self._start = seconds, monotonic() - spent
+        self._end = self._start + seconds
+
+    @property
+    def elapsed(self) -> float:
+        return monotonic() - self._start
 
     def check(self) -> None:
         if monotonic() > self._end:

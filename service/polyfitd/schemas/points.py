@@ -150,6 +150,8 @@ def _read_points(value: object) -> PointSet:
         return PointSet(columns.x, columns.y, columns.weights, columns.sigma)
     if isinstance(value, list | Pieces):
         return _read_rows(value)
+    if isinstance(value, str):
+        raise FieldError((), "Should not be text. Send a CSV as the whole body: curl -H 'Content-Type: text/csv' --data-binary @data.csv")
     raise ValueError('Should be {"x": [...], "y": [...]}, [[x, y], ...] or [{"x": ..., "y": ...}, ...]')
 
 

@@ -1,0 +1,29 @@
+"""Serve a route. FastAPI's own body handling would parse on the event loop and echo bad input."""
+
+from urllib.parse import parse_qsl
+
+from starlette.types import Receive, Scope, Send
+
+from polyfitd.api.admission import Admission
+from polyfitd.api.job import Job
+from polyfitd.api.routes import Route
+from polyfitd.api.transfer import Transfer
+
+
+class Endpoint:
+    def __init__(self, route: Route, admission: Admission) -> None:
+        self._route, self._admission = route, admission
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        query = parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True) if scope["query_string"] else []
+        job = Job(self._route, headers, query)
+        transfer = Transfer(self._admission.buffers, self._admission.settings)
+        try:
+            job.body = await transfer.receive_body(receive, int(headers.get("content-length", 0)))
+            reply, budget = await self._admission.run(job, receive)
+            scope["state"]["points"] = budget.points
+            del job
+            await transfer.send_reply(send, reply)
+        finally:
+            transfer.release()

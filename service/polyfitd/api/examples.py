@@ -1,0 +1,98 @@
+"""The examples in /docs. Tests send every one."""
+
+from typing import Any
+
+_CALIBRATION = {"x": [0, 2, 4, 6, 8, 10], "y": [0.003, 0.209, 0.398, 0.577, 0.739, 0.891]}
+_SINE = {"function": "sine", "n": 10, "endpoint": False, "noise": 0.1, "seed": 1}
+_HUNDREDTHS = {"samples": 100, "x_min": 0, "x_max": 1, "endpoint": False}
+_DEGREE_TEN = {
+    "generator": {
+        "function": "polynomial",
+        "coefficients": [10, 0.3, -0.2, 0.1, 0.4, 0.05, -0.04, 0.03, -0.06, 0.012, 0.02],
+        "n": 10000,
+        "x_min": -2.5,
+        "x_max": 2.5,
+        "spacing": "random",
+    },
+    "order": 10,
+    "method": "gradient_descent",
+    "residuals": False,
+}
+_TEXTBOOK = {"optimizer": "plain", "basis": "monomial", "epochs": 800}
+_MODEL = {
+    "version": 1,
+    "domain": [0, 10],
+    "chebyshev_coefficients": [0.5, 0.45],
+    "uncertainty": {"covariance_factor": [[0.004, 0], [0, 0.006]], "residual_sd": 0.01, "dof": 4, "weighting": "none"},
+}
+
+# path -> name -> (summary, body)
+EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
+    "/v1/fit": {
+        "points": ("A parabola through four points", {"points": {"x": [0, 1, 2, 3], "y": [1, 6, 17, 34]}, "order": 2}),
+        "sine_order_3": ("Noisy sine, order 3: a fair fit", {"generator": _SINE, "order": 3, "curve": _HUNDREDTHS}),
+        "sine_order_9": ("Noisy sine, order 9: an overfit", {"generator": _SINE, "order": 9, "curve": _HUNDREDTHS}),
+        "ridge": ("Noisy sine, order 9, tamed by ridge", {"generator": _SINE, "order": 9, "ridge": 1e-5, "curve": _HUNDREDTHS}),
+        "degree_ten": ("Degree ten by descent", _DEGREE_TEN | {"gradient_descent": {"epochs": 100}}),
+        "degree_ten_absolute": (
+            "Degree ten by descent: absolute loss, a random start and dropout",
+            _DEGREE_TEN | {"loss": "absolute", "gradient_descent": {"epochs": 800, "initial": "random", "dropout": 0.1}},
+        ),
+        "degree_ten_textbook": (
+            "Degree ten by textbook descent: it crawls (add a learning_rate of 1e-6 and it diverges)",
+            _DEGREE_TEN | {"gradient_descent": _TEXTBOOK},
+        ),
+        "calibration": (
+            "Calibrate, and read off two unknowns",
+            {"points": _CALIBRATION, "order": 2, "bands": True, "invert": {"y": [0.3, 0.65]}},
+        ),
+        "auto": ("Choose the order", {"generator": {"function": "sine", "n": 200, "noise": 0.1}, "order": "auto"}),
+        "outlier": (
+            "Fit through an outlier",
+            {"points": [[0, 1.1], [1, 2.9], [2, 5], [3, 70], [4, 9.1], [5, 10.9], [6, 13]], "order": 1, "loss": "bisquare", "diagnostics": True},
+        ),
+        "constraints": (
+            "Through the origin, and never falling",
+            {"points": _CALIBRATION, "order": 3, "intercept": False, "monotonic": "increasing"},
+        ),
+        "dates": (
+            "Dates as x",
+            {
+                "points": {"x": ["2024-02-27", "2024-02-28", "2024-02-29", "2024-03-01"], "y": [8.1, 9.9, 12, 14.1]},
+                "order": 1,
+                "evaluate": {"x": ["2024-03-01T12:00:00Z"]},
+            },
+        ),
+    },
+    "/v1/fit/batch": {
+        "sensors": (
+            "The drift of three sensors, one with too few points",
+            {
+                "series": [
+                    {"id": "north", "points": {"x": [0, 1, 2, 3], "y": [20.0, 20.2, 20.3, 20.6]}},
+                    {"id": "south", "points": {"x": [0, 1, 2, 3], "y": [18.0, 17.9, 17.9, 17.7]}},
+                    {"id": "spare", "points": {"x": [0], "y": [19.0]}},
+                ],
+                "order": 1,
+            },
+        ),
+    },
+    "/v1/evaluate": {
+        "model": ("A stored model, with bands", {"model": _MODEL, "x": [2.5, 5], "bands": True}),
+        "derivative": ("The slope of 1 + 2x + 3x²", {"coefficients": [1, 2, 3], "x": [0, 1], "derivative": 1}),
+        "integral": ("Its integral from 0", {"coefficients": [1, 2, 3], "x": [1, 2], "integral_from": 0}),
+    },
+    "/v1/invert": {
+        "unknowns": ("Two unknowns, each the mean of three readings", {"model": _MODEL, "y": [0.3, 0.65], "replicates": 3}),
+        "roots": ("The roots of x² - 2", {"coefficients": [-2, 0, 1], "y": [0]}),
+    },
+    "/v1/generate": {
+        "sine": ("Ten points of a noisy sine", _SINE),
+        "polynomial": ("A random cubic at random x", {"function": "polynomial", "order": 3, "n": 20, "spacing": "random"}),
+    },
+}
+
+TABLE_EXAMPLES = {
+    "/v1/fit": "dose,signal\n" + "".join(f"{x},{y}\n" for x, y in zip(*_CALIBRATION.values(), strict=True)),
+    "/v1/fit/batch": "group,x,y\nnorth,0,20.0\nnorth,1,20.2\nnorth,2,20.3\nsouth,0,18.0\nsouth,1,17.9\nsouth,2,17.7\n",
+}

@@ -1,0 +1,131 @@
+"""The OpenAPI document, made from the same schemas that validate."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+
+from polyfitd.api.examples import EXAMPLES, TABLE_EXAMPLES
+from polyfitd.api.routes import ROUTES, Route
+from polyfitd.formats.media import ARROW, REPLY_TYPES, TEXT_TABLES
+from polyfitd.formats.query import NESTED
+from polyfitd.schemas.fit import BatchRequest, FitOptions
+from polyfitd.schemas.problem import Problem
+from polyfitd.schemas.table import TableOptions
+
+Json = dict[str, Any]
+
+_DESCRIPTION = """Fits polynomials by closed form or gradient descent.
+
+Open **POST /v1/fit**, pick an example and press *Execute*.
+
+* `order` is the highest power, and coefficients run from the constant term up.
+* Numbers are float64 and never rounded. What is undefined is `null`.
+* In a request, `null` for an optional field means "not given".
+* Every refusal is problem JSON with a stable `code`, and a `detail` that names the fix.
+"""
+_REFUSALS = {
+    400: "`malformed_body`: the body is not valid JSON, gzip or Arrow.",
+    401: "`unauthorized`: the server has an API key, and it was not sent.",
+    406: "`not_acceptable`: the route cannot answer in that format.",
+    408: "`request_timeout`: the upload stalled.",
+    413: "`too_large`: past a limit of size.",
+    415: "`unsupported_media_type`: the route does not read that Content-Type or Content-Encoding.",
+    422: "`invalid_request`, `unreadable_table`, `too_few_points`, `conflicting_constraints`, "
+    "`ill_conditioned`, `overflow`, `diverged`, `not_converged` or `too_much_work`.",
+    503: "`overloaded`: try again after `Retry-After` seconds.",
+}
+_BINARY = {"type": "string", "format": "binary"}
+_FIRST_PARAMETERS = ("format", "order", "x", "y", "group")
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def sort(self, value: Any, parent_key: str | None = None) -> Any:
+        return value
+
+
+def build_document(app: FastAPI, needs_key: bool) -> Json:
+    document = get_openapi(title=app.title, version=app.version, description=_DESCRIPTION, routes=app.routes)
+    types = [Problem, TableOptions, *(kind for route in ROUTES for kind in (route.request, route.reply))]
+    _, definitions = TypeAdapter.json_schemas(
+        [(kind, "validation", TypeAdapter(kind)) for kind in types],
+        ref_template="#/components/schemas/{model}",
+        schema_generator=_Untitled,
+    )
+    schemas = definitions["$defs"]
+    paths = {route.path: {"post": _operation(route, schemas, needs_key)} for route in ROUTES}
+    del schemas[TableOptions.__name__]
+    document["paths"] = paths | document["paths"]
+    document["paths"]["/readyz"]["get"]["responses"]["503"] = _refusal(503, "The process is shutting down.")
+    document["components"]["schemas"] = dict(sorted((document["components"]["schemas"] | schemas).items()))
+    document["components"]["securitySchemes"] = {
+        "apiKey": {"type": "http", "scheme": "bearer", "description": "Needed only where the server sets `api_key`."}
+    }
+    return document
+
+
+def _reference(kind: type) -> Json:
+    return {"$ref": f"#/components/schemas/{kind.__name__}"}
+
+
+def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
+    examples = {name: {"summary": summary, "value": body} for name, (summary, body) in EXAMPLES[route.path].items()}
+    bodies: Json = {"application/json": {"schema": _reference(route.request), "examples": examples}}
+    if route.takes_tables:
+        table = {"type": "string", "description": "A table. Give `order` in the query."}
+        bodies |= {media_type: {"schema": table} for media_type in TEXT_TABLES} | {ARROW: {"schema": _BINARY}}
+        bodies["text/csv"]["example"] = TABLE_EXAMPLES[route.path]
+    success: Json = {"description": route.reply.__doc__, "content": {"application/json": {"schema": _reference(route.reply)}}}
+    for name in route.formats[1:]:
+        success["content"][REPLY_TYPES[name]] = {"schema": _BINARY if name == "png" else {"type": "string"}}
+        success["headers"] = {"Polyfitd-Warnings": {"description": "With CSV and pictures: any warning codes.", "schema": {"type": "string"}}}
+    return {
+        "tags": ["Polynomials"],
+        "operationId": route.operation.__name__,
+        "summary": route.summary,
+        "description": route.description,
+        "parameters": _parameters(route, schemas),
+        "requestBody": {"required": True, "content": bodies},
+        "responses": {"200": success} | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
+        "security": [{"apiKey": []}] if needs_key else [{}, {"apiKey": []}],
+    }
+
+
+def _refusal(status: int, description: str) -> Json:
+    response: Json = {"description": description, "content": {"application/problem+json": {"schema": _reference(Problem)}}}
+    if status == 503:
+        response["headers"] = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+    return response
+
+
+def _parameters(route: Route, schemas: Json) -> list[Json]:
+    fields: Json = {}
+    if route.takes_tables:
+        fields |= schemas[TableOptions.__name__]["properties"]
+        if route.request is not BatchRequest:
+            del fields["group"]
+        for name in FitOptions.model_fields:
+            if name in NESTED:
+                inner = schemas[NESTED[name].__name__]["properties"]
+                fields |= {f"{name}.{field}": schema for field, schema in inner.items()}
+            else:
+                fields[name] = schemas[route.request.__name__]["properties"][name]
+    parameters = {name: _table_parameter(name, schema) for name, schema in fields.items()}
+    if len(route.formats) > 1:
+        schema = {"type": "string", "enum": list(route.formats)}
+        parameters["format"] = {"name": "format", "in": "query", "description": "Of the reply; it overrides `Accept`.", "schema": schema}
+    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(parameters.values())
+
+
+def _table_parameter(name: str, field: Json) -> Json:
+    """With no default, which /docs would send beside a JSON body, and as text unless it has one plain type."""
+    choices = [choice for choice in field.get("anyOf", [field]) if choice.get("type") != "null"]
+    schema = {key: value for key, value in choices[0].items() if key not in ("default", "description")}
+    if len(choices) > 1 or schema["type"] in ("array", "object"):
+        schema = {"type": "string"}
+    return {"name": name, "in": "query", "description": f"Tables only. {field['description']}", "schema": schema}

@@ -1,0 +1,93 @@
+"""The /v1 routes as data: what each reads, runs and can answer in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from polyfitd.operations.batch import fit_batch
+from polyfitd.operations.budget import Budget
+from polyfitd.operations.evaluate import evaluate
+from polyfitd.operations.fit import fit
+from polyfitd.operations.generate import generate
+from polyfitd.operations.invert import invert
+from polyfitd.schemas import replies
+from polyfitd.schemas.base import Schema
+from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
+from polyfitd.schemas.fit import BatchRequest, FitRequest
+from polyfitd.schemas.generator import GeneratorSpec
+
+_EVERY_FORMAT = ("json", "csv", "png", "svg")
+
+
+@dataclass(frozen=True)
+class Route:
+    path: str
+    summary: str
+    description: str
+    request: type[Schema]
+    operation: Callable[[Any, Budget], Any]
+    reply: type
+    formats: tuple[str, ...] = ("json",)
+    takes_tables: bool = False
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Schema]:
+        return TypeAdapter(self.request)
+
+
+_TABLES = (
+    " **With JSON, the options go in the body.** With a table (CSV or Arrow, plain or gzip) they go in the query: "
+    "choose `text/csv` beside *Request body*, and fill in at least `order` under *Parameters*."
+)
+
+ROUTES = (
+    Route(
+        "/v1/fit",
+        "Fit a polynomial",
+        "Send points or a generator, and an order. Coefficients come back constant term first."
+        + _TABLES
+        + " Set `format` to `png` to see the fit.",
+        FitRequest,
+        fit,
+        replies.FitReply,
+        _EVERY_FORMAT,
+        takes_tables=True,
+    ),
+    Route(
+        "/v1/fit/batch",
+        "Fit many series",
+        "Every series gets the same options, and one that is refused does not fail the rest." + _TABLES,
+        BatchRequest,
+        fit_batch,
+        replies.BatchReply,
+        takes_tables=True,
+    ),
+    Route(
+        "/v1/evaluate",
+        "Evaluate a polynomial",
+        "Values, derivatives, integrals or bands of a stored `model`, or of plain `coefficients`.",
+        EvaluateRequest,
+        evaluate,
+        replies.EvaluateReply,
+    ),
+    Route(
+        "/v1/invert",
+        "Find the x that gives each y",
+        "Read unknowns off a calibration curve, with intervals, or find roots.",
+        InvertRequest,
+        invert,
+        replies.InvertReply,
+    ),
+    Route(
+        "/v1/generate",
+        "Make points on a known curve",
+        "The same points that `/v1/fit` uses for this `generator`.",
+        GeneratorSpec,
+        generate,
+        replies.GenerateReply,
+        _EVERY_FORMAT,
+    ),
+)

@@ -1,0 +1,51 @@
+"""gzip bodies, bounded by their decoded size."""
+
+import gzip
+import io
+import zlib
+
+from polyfitd.deadline import Deadline
+from polyfitd.operations.budget import Budget
+from polyfitd.refusal import Refusal, excerpt
+
+SECONDS_PER_BYTE = 1e-8  # to read a body and fit it, roughly
+_STEP = 2**20
+
+
+class _TimedSource(io.BytesIO):
+    """Empty gzip members yield nothing, so the clock has to be read on the input side."""
+
+    def __init__(self, body: bytes, deadline: Deadline) -> None:
+        super().__init__(body)
+        self._deadline = deadline
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._deadline.check()
+        return super().read(size)
+
+
+def is_compressed(content_encoding: str) -> bool:
+    encoding = content_encoding.strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        raise Refusal("unsupported_media_type", f"The Content-Encoding {excerpt(encoding)} is not read. Use gzip, or none.")
+    return encoding.endswith("gzip")
+
+
+def decompress(body: bytes, budget: Budget) -> bytes:
+    decoded, limit = io.BytesIO(), budget.settings.max_body_bytes
+    try:
+        with gzip.GzipFile(fileobj=_TimedSource(body, budget.deadline)) as source:
+            while decoded.write(source.read(_STEP)):
+                if decoded.tell() > limit:
+                    raise body_too_large("The decompressed body", limit)
+                budget.expect_work(decoded.tell() * SECONDS_PER_BYTE)
+    except (OSError, EOFError, zlib.error):
+        raise Refusal(
+            "malformed_body",
+            "The body is not whole gzip data. Send it with --data-binary, or leave out Content-Encoding.",
+        ) from None
+    return decoded.getvalue()
+
+
+def body_too_large(what: str, limit: int) -> Refusal:
+    return Refusal("too_large", f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns.")

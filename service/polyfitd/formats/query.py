@@ -1,0 +1,82 @@
+"""Options in the query string: nested names dotted, lists and maps as JSON text."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+
+from polyfitd.refusal import Refusal, excerpt, invalid
+from polyfitd.schemas.base import Schema, pointer, unknown_name, validate
+from polyfitd.schemas.descent import GradientDescent
+from polyfitd.schemas.evaluation import Evaluate, Invert
+from polyfitd.schemas.fit import Curve, FitOptions, Selection
+from polyfitd.schemas.table import TableOptions
+
+Query = list[tuple[str, str]]
+
+NESTED: dict[str, type[Schema]] = {
+    "gradient_descent": GradientDescent,
+    "selection": Selection,
+    "curve": Curve,
+    "evaluate": Evaluate,
+    "invert": Invert,
+}
+_DOTTED = [f"{name}.{field}" for name, schema in NESTED.items() for field in schema.model_fields]
+_TABLE_NAMES = frozenset(TableOptions.model_fields)
+_NAMES = frozenset(("format", *FitOptions.model_fields, *_DOTTED, *_TABLE_NAMES))
+_TABLE_OPTIONS = TypeAdapter(TableOptions)
+
+
+def require_no_options(query: Query, takes_tables: bool) -> None:
+    for name, _ in query:
+        if name in _NAMES - {"format"} and takes_tables:
+            raise invalid(
+                pointer((name,)),
+                f"The query parameter `{name}` goes with a table. With a JSON body, put the options in the body.",
+            )
+        _require_known(name, _NAMES if takes_tables else ("format",))
+
+
+def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
+    """How to read the table, and the options of the fit as a JSON body would give them."""
+    table: dict[str, Any] = {}
+    options: dict[str, Any] = {}
+    for name, text in query:
+        outer, _, inner = name.partition(".")
+        _require_known("fixed" if outer == "fixed" else name, _NAMES)
+        if name == "na_values":
+            table.setdefault(name, []).extend(_markers(text))
+        elif name in _TABLE_NAMES:
+            _set(table, name, _value(text) if name == "skip_rows" else text, name)
+        elif inner:
+            _set(options.setdefault(outer, {}), inner, _value(text), name)
+        elif name != "format":
+            _set(options, name, _value(text), name)
+    return validate(_TABLE_OPTIONS, table), options
+
+
+def _require_known(name: str, names: Collection[str]) -> None:
+    if name not in names:
+        detail = unknown_name(name, names, "query parameter")
+        raise Refusal("invalid_request", detail, [(pointer((name,)), detail)])
+
+
+def _set(options: object, key: str, value: object, name: str) -> None:
+    if not isinstance(options, dict) or key in options:
+        raise invalid(pointer(tuple(name.split("."))), f"The query gives {excerpt(name)} twice. Give it once.")
+    options[key] = value
+
+
+def _value(text: str) -> object:
+    with suppress(ValueError):
+        return from_json(text.lower() if text in ("True", "False") else text)
+    with suppress(ValueError):
+        return float(text)  # .5 and +5 are numbers to people, though not to JSON
+    return text
+
+
+def _markers(text: str) -> list[str]:
+    listed = _value(text) if text.startswith("[") else None
+    return [str(marker) for marker in listed] if isinstance(listed, list) else [text]
