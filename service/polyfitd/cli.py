@@ -12,14 +12,21 @@ from pydantic import SecretStr, ValidationError
 from polyfitd.settings import ENVIRONMENT_PREFIX, Settings
 
 # One thread each: BLAS ignores a container's CPU quota, and a worker is meant to use one core.
-_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS")
+_THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "POLARS_MAX_THREADS",
+)
 
 
 def main() -> None:
     try:
         settings = Settings(_cli_parse_args=True)  # type: ignore[call-arg]
     except ValidationError as error:
-        sys.exit("\n".join(f"polyfitd: {each['loc'][0]}: {each['msg']}. See --help." for each in error.errors()))
+        sys.exit(
+            "\n".join(f"polyfitd: {each['loc'][0]}: {each['msg']}. See --help." for each in error.errors())
+        )
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
     _export(settings)
@@ -27,7 +34,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="polyfitd-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="polyfitd-")
+            )
         uvicorn.run(
             "polyfitd.api.app:create_app",
             factory=True,
@@ -51,4 +60,6 @@ def _export(settings: Settings) -> None:
         if isinstance(value, SecretStr):
             value = value.get_secret_value()
         if value is not None:
-            os.environ[ENVIRONMENT_PREFIX + name.upper()] = ",".join(value) if isinstance(value, list) else str(value)
+            os.environ[ENVIRONMENT_PREFIX + name.upper()] = (
+                ",".join(value) if isinstance(value, list) else str(value)
+            )

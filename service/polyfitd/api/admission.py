@@ -33,7 +33,9 @@ class Buffers:
 
     def require_room(self, more: int, body_size: int = 0) -> None:
         if self.held + more > self.limit + (_ROOM_KEPT_FOR_SMALL if body_size <= _SMALL_BYTES else 0):
-            raise overloaded(f"it already holds {self.limit:,} bytes of requests and replies (max_buffered_bytes)")
+            raise overloaded(
+                f"it already holds {self.limit:,} bytes of requests and replies (max_buffered_bytes)"
+            )
 
 
 class _Heavier(Exception):
@@ -51,7 +53,10 @@ class _Lane:
 class Admission:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.buffers = settings, Buffers(settings)
-        self._lanes = (_Lane("modest", 0.1, threads=2, places=64), _Lane("large", math.inf, threads=1, places=8))
+        self._lanes = (
+            _Lane("modest", 0.1, threads=2, places=64),
+            _Lane("large", math.inf, threads=1, places=8),
+        )
 
     async def run(self, job: Job, hang_up: Callable[[], Awaitable[object]]) -> tuple[Reply, Budget]:
         """`hang_up` ends when the caller goes away, which stops the work."""
@@ -92,7 +97,9 @@ class Admission:
             lane.free_places += 1
 
 
-async def _in_thread(lane: _Lane, job: Job, budget: Budget, hang_up: Callable[[], Awaitable[object]]) -> Reply:
+async def _in_thread(
+    lane: _Lane, job: Job, budget: Budget, hang_up: Callable[[], Awaitable[object]]
+) -> Reply:
     watcher = asyncio.ensure_future(hang_up())
     watcher.add_done_callback(lambda task: task.cancelled() or budget.deadline.expire())
     try:

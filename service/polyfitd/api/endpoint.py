@@ -16,7 +16,11 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        query = parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True) if scope["query_string"] else []
+        query = (
+            parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True)
+            if scope["query_string"]
+            else []
+        )
         job = Job(self._route, headers, query)
         transfer = Transfer(self._admission.buffers, self._admission.settings)
         try:

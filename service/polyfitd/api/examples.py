@@ -23,20 +23,38 @@ _MODEL = {
     "version": 1,
     "domain": [0, 10],
     "chebyshev_coefficients": [0.5, 0.45],
-    "uncertainty": {"covariance_factor": [[0.004, 0], [0, 0.006]], "residual_sd": 0.01, "dof": 4, "weighting": "none"},
+    "uncertainty": {
+        "covariance_factor": [[0.004, 0], [0, 0.006]],
+        "residual_sd": 0.01,
+        "dof": 4,
+        "weighting": "none",
+    },
 }
 
 # path -> name -> (summary, body)
 EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
     "/v1/fit": {
-        "points": ("A parabola through four points", {"points": {"x": [0, 1, 2, 3], "y": [1, 6, 17, 34]}, "order": 2}),
-        "sine_order_3": ("Noisy sine, order 3: a fair fit", {"generator": _SINE, "order": 3, "curve": _HUNDREDTHS}),
-        "sine_order_9": ("Noisy sine, order 9: an overfit", {"generator": _SINE, "order": 9, "curve": _HUNDREDTHS}),
-        "ridge": ("Noisy sine, order 9, tamed by ridge", {"generator": _SINE, "order": 9, "ridge": 1e-5, "curve": _HUNDREDTHS}),
+        "points": (
+            "A parabola through four points",
+            {"points": {"x": [0, 1, 2, 3], "y": [1, 6, 17, 34]}, "order": 2},
+        ),
+        "sine_order_3": (
+            "Noisy sine, order 3: a fair fit",
+            {"generator": _SINE, "order": 3, "curve": _HUNDREDTHS},
+        ),
+        "sine_order_9": (
+            "Noisy sine, order 9: an overfit",
+            {"generator": _SINE, "order": 9, "curve": _HUNDREDTHS},
+        ),
+        "ridge": (
+            "Noisy sine, order 9, tamed by ridge",
+            {"generator": _SINE, "order": 9, "ridge": 1e-5, "curve": _HUNDREDTHS},
+        ),
         "degree_ten": ("Degree ten by descent", _DEGREE_TEN | {"gradient_descent": {"epochs": 100}}),
         "degree_ten_absolute": (
             "Degree ten by descent: absolute loss, a random start and dropout",
-            _DEGREE_TEN | {"loss": "absolute", "gradient_descent": {"epochs": 800, "initial": "random", "dropout": 0.1}},
+            _DEGREE_TEN
+            | {"loss": "absolute", "gradient_descent": {"epochs": 800, "initial": "random", "dropout": 0.1}},
         ),
         "degree_ten_textbook": (
             "Degree ten by textbook descent: it crawls (add a learning_rate of 1e-6 and it diverges)",
@@ -46,10 +64,18 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             "Calibrate, and read off two unknowns",
             {"points": _CALIBRATION, "order": 2, "bands": True, "invert": {"y": [0.3, 0.65]}},
         ),
-        "auto": ("Choose the order", {"generator": {"function": "sine", "n": 200, "noise": 0.1}, "order": "auto"}),
+        "auto": (
+            "Choose the order",
+            {"generator": {"function": "sine", "n": 200, "noise": 0.1}, "order": "auto"},
+        ),
         "outlier": (
             "Fit through an outlier",
-            {"points": [[0, 1.1], [1, 2.9], [2, 5], [3, 70], [4, 9.1], [5, 10.9], [6, 13]], "order": 1, "loss": "bisquare", "diagnostics": True},
+            {
+                "points": [[0, 1.1], [1, 2.9], [2, 5], [3, 70], [4, 9.1], [5, 10.9], [6, 13]],
+                "order": 1,
+                "loss": "bisquare",
+                "diagnostics": True,
+            },
         ),
         "constraints": (
             "Through the origin, and never falling",
@@ -58,7 +84,10 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "dates": (
             "Dates as x",
             {
-                "points": {"x": ["2024-02-27", "2024-02-28", "2024-02-29", "2024-03-01"], "y": [8.1, 9.9, 12, 14.1]},
+                "points": {
+                    "x": ["2024-02-27", "2024-02-28", "2024-02-29", "2024-03-01"],
+                    "y": [8.1, 9.9, 12, 14.1],
+                },
                 "order": 1,
                 "evaluate": {"x": ["2024-03-01T12:00:00Z"]},
             },
@@ -79,16 +108,25 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
     },
     "/v1/evaluate": {
         "model": ("A stored model, with bands", {"model": _MODEL, "x": [2.5, 5], "bands": True}),
-        "derivative": ("The slope of 1 + 2x + 3x²", {"coefficients": [1, 2, 3], "x": [0, 1], "derivative": 1}),
+        "derivative": (
+            "The slope of 1 + 2x + 3x²",
+            {"coefficients": [1, 2, 3], "x": [0, 1], "derivative": 1},
+        ),
         "integral": ("Its integral from 0", {"coefficients": [1, 2, 3], "x": [1, 2], "integral_from": 0}),
     },
     "/v1/invert": {
-        "unknowns": ("Two unknowns, each the mean of three readings", {"model": _MODEL, "y": [0.3, 0.65], "replicates": 3}),
+        "unknowns": (
+            "Two unknowns, each the mean of three readings",
+            {"model": _MODEL, "y": [0.3, 0.65], "replicates": 3},
+        ),
         "roots": ("The roots of x² - 2", {"coefficients": [-2, 0, 1], "y": [0]}),
     },
     "/v1/generate": {
         "sine": ("Ten points of a noisy sine", _SINE),
-        "polynomial": ("A random cubic at random x", {"function": "polynomial", "order": 3, "n": 20, "spacing": "random"}),
+        "polynomial": (
+            "A random cubic at random x",
+            {"function": "polynomial", "order": 3, "n": 20, "spacing": "random"},
+        ),
     },
 }
 

@@ -52,10 +52,14 @@ class Guard:
         except Exception as error:
             # The message of an exception may quote the caller's data; its type and place do not.
             _log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-            problem = to_problem(Refusal("internal_error", "This is a fault in polyfitd. Report it with the X-Request-ID."))
+            problem = to_problem(
+                Refusal("internal_error", "This is a fault in polyfitd. Report it with the X-Request-ID.")
+            )
 
         scope["state"]["refusal"], body = problem["code"], dumps(problem)
-        is_unread = not is_read and any(name in (b"content-length", b"transfer-encoding") for name, _ in scope["headers"])
+        is_unread = not is_read and any(
+            name in (b"content-length", b"transfer-encoding") for name, _ in scope["headers"]
+        )
         headers |= {"content-type": "application/problem+json", "content-length": str(len(body))}
         headers |= _HEADERS.get(problem["code"], {}) | ({"connection": "close"} if is_unread else {})
         encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
@@ -83,12 +87,19 @@ def _digest(key: bytes) -> bytes:
 def _require_key(scope: Scope, digest: bytes) -> None:
     scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
     if not (hmac.compare_digest(_digest(token.strip()), digest) and scheme.lower() == b"bearer"):
-        raise Refusal("unauthorized", "The API key is missing or wrong. Send the header `Authorization: Bearer <key>`.")
+        raise Refusal(
+            "unauthorized", "The API key is missing or wrong. Send the header `Authorization: Bearer <key>`."
+        )
 
 
 def _routing_refusal(error: HTTPException, scope: Scope) -> Refusal:
     if error.status_code == 405:
         allowed = (error.headers or {}).get("Allow", "GET")
-        return Refusal("method_not_allowed", f"This route does not take {scope['method']}. Use {allowed}; /docs has examples.")
+        return Refusal(
+            "method_not_allowed",
+            f"This route does not take {scope['method']}. Use {allowed}; /docs has examples.",
+        )
     paths = ", ".join(route.path for route in ROUTES)
-    return Refusal("not_found", f"There is nothing at {excerpt(scope['path'])}. POST to {paths}, or open /docs.")
+    return Refusal(
+        "not_found", f"There is nothing at {excerpt(scope['path'])}. POST to {paths}, or open /docs."
+    )

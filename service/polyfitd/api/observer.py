@@ -14,7 +14,16 @@ from polyfitd.api import metrics
 from polyfitd.api.routes import ROUTES
 
 _PLAIN_ID = re.compile(rb"[\w.:/+=@-]{1,128}")
-_PATHS = {"/", "/docs", "/redoc", "/openapi.json", "/healthz", "/readyz", "/metrics", *(route.path for route in ROUTES)}
+_PATHS = {
+    "/",
+    "/docs",
+    "/redoc",
+    "/openapi.json",
+    "/healthz",
+    "/readyz",
+    "/metrics",
+    *(route.path for route in ROUTES),
+}
 _METHODS = {"GET", "HEAD", "POST", "OPTIONS"}
 _CALLER_LEFT = 499  # nginx's convention
 
@@ -55,7 +64,9 @@ class Observer:
         if self._log_format == "json":
             line = orjson.dumps({"time": time, **fields}).decode()
         else:
-            line = " ".join([time, *(f"{name}={value}" for name, value in fields.items() if value is not None)])
+            line = " ".join(
+                [time, *(f"{name}={value}" for name, value in fields.items() if value is not None)]
+            )
         with suppress(OSError):  # a closed log must not fail the request
             sys.stdout.write(line + "\n")
             sys.stdout.flush()

@@ -64,7 +64,11 @@ def build_document(app: FastAPI, needs_key: bool) -> Json:
     document["paths"]["/readyz"]["get"]["responses"]["503"] = _refusal(503, "The process is shutting down.")
     document["components"]["schemas"] = dict(sorted((document["components"]["schemas"] | schemas).items()))
     document["components"]["securitySchemes"] = {
-        "apiKey": {"type": "http", "scheme": "bearer", "description": "Needed only where the server sets `api_key`."}
+        "apiKey": {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "Needed only where the server sets `api_key`.",
+        }
     }
     return document
 
@@ -74,16 +78,26 @@ def _reference(kind: type) -> Json:
 
 
 def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
-    examples = {name: {"summary": summary, "value": body} for name, (summary, body) in EXAMPLES[route.path].items()}
+    examples = {
+        name: {"summary": summary, "value": body} for name, (summary, body) in EXAMPLES[route.path].items()
+    }
     bodies: Json = {"application/json": {"schema": _reference(route.request), "examples": examples}}
     if route.takes_tables:
         table = {"type": "string", "description": "A table. Give `order` in the query."}
         bodies |= {media_type: {"schema": table} for media_type in TEXT_TABLES} | {ARROW: {"schema": _BINARY}}
         bodies["text/csv"]["example"] = TABLE_EXAMPLES[route.path]
-    success: Json = {"description": route.reply.__doc__, "content": {"application/json": {"schema": _reference(route.reply)}}}
+    success: Json = {
+        "description": route.reply.__doc__,
+        "content": {"application/json": {"schema": _reference(route.reply)}},
+    }
     for name in route.formats[1:]:
         success["content"][REPLY_TYPES[name]] = {"schema": _BINARY if name == "png" else {"type": "string"}}
-        success["headers"] = {"Polyfitd-Warnings": {"description": "With CSV and pictures: any warning codes.", "schema": {"type": "string"}}}
+        success["headers"] = {
+            "Polyfitd-Warnings": {
+                "description": "With CSV and pictures: any warning codes.",
+                "schema": {"type": "string"},
+            }
+        }
     return {
         "tags": ["Polynomials"],
         "operationId": route.operation.__name__,
@@ -91,15 +105,21 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         "description": route.description,
         "parameters": _parameters(route, schemas),
         "requestBody": {"required": True, "content": bodies},
-        "responses": {"200": success} | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
+        "responses": {"200": success}
+        | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
         "security": [{"apiKey": []}] if needs_key else [{}, {"apiKey": []}],
     }
 
 
 def _refusal(status: int, description: str) -> Json:
-    response: Json = {"description": description, "content": {"application/problem+json": {"schema": _reference(Problem)}}}
+    response: Json = {
+        "description": description,
+        "content": {"application/problem+json": {"schema": _reference(Problem)}},
+    }
     if status == 503:
-        response["headers"] = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+        response["headers"] = {
+            "Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}
+        }
     return response
 
 
@@ -118,8 +138,15 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
     parameters = {name: _table_parameter(name, schema) for name, schema in fields.items()}
     if len(route.formats) > 1:
         schema = {"type": "string", "enum": list(route.formats)}
-        parameters["format"] = {"name": "format", "in": "query", "description": "Of the reply; it overrides `Accept`.", "schema": schema}
-    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(parameters.values())
+        parameters["format"] = {
+            "name": "format",
+            "in": "query",
+            "description": "Of the reply; it overrides `Accept`.",
+            "schema": schema,
+        }
+    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(
+        parameters.values()
+    )
 
 
 def _table_parameter(name: str, field: Json) -> Json:
@@ -128,4 +155,9 @@ def _table_parameter(name: str, field: Json) -> Json:
     schema = {key: value for key, value in choices[0].items() if key not in ("default", "description")}
     if len(choices) > 1 or schema["type"] in ("array", "object"):
         schema = {"type": "string"}
-    return {"name": name, "in": "query", "description": f"Tables only. {field['description']}", "schema": schema}
+    return {
+        "name": name,
+        "in": "query",
+        "description": f"Tables only. {field['description']}",
+        "schema": schema,
+    }

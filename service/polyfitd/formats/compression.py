@@ -27,7 +27,10 @@ class _TimedSource(io.BytesIO):
 def is_compressed(content_encoding: str) -> bool:
     encoding = content_encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
-        raise Refusal("unsupported_media_type", f"The Content-Encoding {excerpt(encoding)} is not read. Use gzip, or none.")
+        raise Refusal(
+            "unsupported_media_type",
+            f"The Content-Encoding {excerpt(encoding)} is not read. Use gzip, or none.",
+        )
     return encoding.endswith("gzip")
 
 
@@ -48,4 +51,7 @@ def decompress(body: bytes, budget: Budget) -> bytes:
 
 
 def body_too_large(what: str, limit: int) -> Refusal:
-    return Refusal("too_large", f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns.")
+    return Refusal(
+        "too_large",
+        f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns.",
+    )

@@ -24,7 +24,9 @@ def fit_csv(report: Report, deadline: Deadline) -> list[bytes]:
         fitted = points.y - residuals
         # Beside an outlier that subtraction loses the fit's digits, and without a y it has none.
         doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(points.x)
-        fitted[doubtful] = report.polynomial.series.values(report.polynomial.axis.numbers(points.x[doubtful], ""), deadline)
+        fitted[doubtful] = report.polynomial.series.values(
+            report.polynomial.axis.numbers(points.x[doubtful], ""), deadline
+        )
         fitted[np.isinf(fitted)] = np.nan
         columns = {"x": points.x, "y": points.y, "fitted": fitted, "residual": residuals}
         pieces += _rows(names, columns, deadline, "point")
@@ -37,12 +39,19 @@ def generated_csv(reply: GenerateReply, deadline: Deadline) -> list[bytes]:
     return [b"x,y,truth\n", *_rows(["x", "y", "truth"], reply, deadline)]
 
 
-def _rows(names: list[str], columns: Mapping[str, object], deadline: Deadline, kind: str | None = None) -> list[bytes]:
+def _rows(
+    names: list[str], columns: Mapping[str, object], deadline: Deadline, kind: str | None = None
+) -> list[bytes]:
     arrays = {name: values for name, values in columns.items() if isinstance(values, np.ndarray)}
-    selection = [pl.col(name) if name in arrays else pl.lit(kind if name == "kind" else None).alias(name) for name in names]
+    selection = [
+        pl.col(name) if name in arrays else pl.lit(kind if name == "kind" else None).alias(name)
+        for name in names
+    ]
     pieces = []
     for span in spans(len(arrays["x"]), deadline, _ROWS_AT_A_TIME):
         frame = pl.DataFrame({name: values[span] for name, values in arrays.items()}, nan_to_null=True)
-        frame.select(selection).write_csv(text := io.BytesIO(), include_header=False, datetime_format=_TIME_FORMAT)
+        frame.select(selection).write_csv(
+            text := io.BytesIO(), include_header=False, datetime_format=_TIME_FORMAT
+        )
         pieces.append(text.getvalue())
     return pieces

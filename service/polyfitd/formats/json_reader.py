@@ -54,7 +54,9 @@ def _parse(text: bytes, where: str = "") -> Any:
         return from_json(text, cache_strings="keys")
     except ValueError as error:
         cause = f"{str(error).partition(' at line')[0]} {where}" if where else error
-        raise Refusal("malformed_body", f"The body is not valid JSON: {cause}. Check its quotes, commas and brackets.") from None
+        raise Refusal(
+            "malformed_body", f"The body is not valid JSON: {cause}. Check its quotes, commas and brackets."
+        ) from None
 
 
 def _parse_other(body: bytes) -> object:
@@ -66,7 +68,9 @@ def _parse_other(body: bytes) -> object:
             'Send UTF-8 JSON, such as {"points": [[0, 1], [1, 3]], "order": 1}. A table needs its Content-Type, '
             f"and --data-binary, as -d strips its line ends: {TABLE_COMMAND}"
         )
-    raise Refusal("malformed_body", other_format(body) or f"The body is {'not JSON' if body else 'empty'}. {advice}")
+    raise Refusal(
+        "malformed_body", other_format(body) or f"The body is {'not JSON' if body else 'empty'}. {advice}"
+    )
 
 
 class _Lifter:
@@ -82,13 +86,22 @@ class _Lifter:
         skeleton, position = [], 0
         while found := _LONG_LIST.search(body, position, position + room):
             if len(self._lifted) > 4 * max_series + 8:
-                raise Refusal("too_large", f"The body has more lists than {max_series:,} series (max_series) need. Split the batch.")
+                raise Refusal(
+                    "too_large",
+                    f"The body has more lists than {max_series:,} series (max_series) need. Split the batch.",
+                )
             mark, opening = f"{_MARK}{len(self._lifted)}", found.end() - 1
             skeleton += [body[position:opening], f'"{mark}"'.encode()]
             room -= opening - position
             self._lifted[mark], position = self._lift(found[1], opening)
         size = limit - room + len(body) - position
-        check_size(size, "bytes of JSON outside the lists of points", limit, "set by max_series", "Send only the fields of this route.")
+        check_size(
+            size,
+            "bytes of JSON outside the lists of points",
+            limit,
+            "set by max_series",
+            "Send only the fields of this route.",
+        )
         return self._restore(_parse(b"".join([*skeleton, body[position:]]), "outside the lists of points"))
 
     def _lift(self, key: bytes, opening: int) -> tuple[Pieces, int]:
@@ -101,7 +114,11 @@ class _Lifter:
             cuts.append(self._next_cut(start, has_rows))
             piece = self._bytes[start : cuts[-1]]
             # Setting bit 5 turns [ into {, and no other character into either.
-            count += int(np.count_nonzero(piece | 32 == ord("{")) if has_rows else np.count_nonzero(piece == ord(",")) + 1)
+            count += int(
+                np.count_nonzero(piece | 32 == ord("{"))
+                if has_rows
+                else np.count_nonzero(piece == ord(",")) + 1
+            )
             self._check_count(key, count)
         self._counts[key] += count
         return Pieces(partial(self._pieces, cuts, has_rows)), cuts[-1] + 1
@@ -110,7 +127,10 @@ class _Lifter:
         body, least, most = self._body, start + _PIECE, start + _LONGEST_PIECE
         if not has_rows and (end := body.find(b"]", start, least)) >= 0:
             if body.find(b"[", start, end) >= 0:
-                raise Refusal("invalid_request", f"The list at byte {start:,} holds a list, where only numbers belong. Flatten it.")
+                raise Refusal(
+                    "invalid_request",
+                    f"The list at byte {start:,} holds a list, where only numbers belong. Flatten it.",
+                )
             return end
         cut = (_AFTER_ROW if has_rows else _AFTER_VALUE).search(body, least, most)
         if has_rows:
@@ -118,8 +138,14 @@ class _Lifter:
         if cut:
             return cut.end() - 1
         if most >= len(body):
-            raise Refusal("malformed_body", "The body is not valid JSON: it ends inside a list. Check that all of it was sent.")
-        raise Refusal("too_large", f"The list item near byte {start:,} is past the limit of {_LONGEST_PIECE:,} bytes. Send numbers or points.")
+            raise Refusal(
+                "malformed_body",
+                "The body is not valid JSON: it ends inside a list. Check that all of it was sent.",
+            )
+        raise Refusal(
+            "too_large",
+            f"The list item near byte {start:,} is past the limit of {_LONGEST_PIECE:,} bytes. Send numbers or points.",
+        )
 
     def _check_count(self, key: bytes, count: int) -> None:
         """The operations check exactly; this stops lists that are too long whatever they are for."""
@@ -139,14 +165,19 @@ class _Lifter:
             self._budget.deadline.check()
             text = b"".join((b"[", view[start + 1 : end], b"]"))
             try:
-                numbers = list(chain.from_iterable(_PAIRS.decode(text))) if has_rows else _NUMBERS.decode(text)
+                numbers = (
+                    list(chain.from_iterable(_PAIRS.decode(text))) if has_rows else _NUMBERS.decode(text)
+                )
                 # struct unboxes floats three times as fast as numpy does.
                 array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
                 piece: Piece = array.reshape(-1, 2) if has_rows else array
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 piece = _parse(text, f"in the list near byte {start:,}")
             if not len(piece) and len(cuts) > 2:
-                raise Refusal("malformed_body", f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it.")
+                raise Refusal(
+                    "malformed_body",
+                    f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it.",
+                )
             yield piece
 
     def _restore(self, value: object) -> object:

@@ -54,7 +54,10 @@ def _negotiate(accept: str, offered: tuple[str, ...]) -> str:
     def preference(name: str) -> tuple[float, int]:
         media_type = REPLY_TYPES[name]
         ranges = (media_type, media_type.partition("/")[0] + "/*", "*/*")
-        return next(((qualities[each], -vagueness) for vagueness, each in enumerate(ranges) if each in qualities), (0.0, 0))
+        return next(
+            ((qualities[each], -vagueness) for vagueness, each in enumerate(ranges) if each in qualities),
+            (0.0, 0),
+        )
 
     best = max(offered, key=preference)
     if not preference(best)[0]:

@@ -73,9 +73,13 @@ def _render(draw: Callable[[Figure], None], image_format: str, deadline: Deadlin
             if image_format == "svg":
                 figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
             else:
-                figure.savefig(image, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+                figure.savefig(
+                    image, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+                )
         except (ValueError, OverflowError) as error:
-            raise Refusal("overflow", "The values are too extreme to draw on an axis. Rescale them, or ask for JSON.") from error
+            raise Refusal(
+                "overflow", "The values are too extreme to draw on an axis. Rescale them, or ask for JSON."
+            ) from error
     deadline.check()
     return [image.getvalue()]
 
@@ -110,11 +114,23 @@ def _scatter(axes: Axes, axis: Axis, x: Array, y: Array, deadline: Deadline) -> 
         axes.plot(axis.positions(x[outline]), y[outline], "o", ms=3.5, mew=0, color=_OUTLINE, rasterized=True)
     label = f"{len(x):,} points" + (", thinned" if is_thinned else "")
     size, alpha = (5.5, 1.0) if len(x) <= 60 else (4, 0.75) if len(x) <= 500 else (2.5, 0.6)
-    axes.plot(axis.positions(x[sample]), y[sample], "o", ms=size, mew=0, alpha=alpha, color=_POINTS, label=label, rasterized=is_thinned)
+    axes.plot(
+        axis.positions(x[sample]),
+        y[sample],
+        "o",
+        ms=size,
+        mew=0,
+        alpha=alpha,
+        color=_POINTS,
+        label=label,
+        rasterized=is_thinned,
+    )
 
 
 def _draw_curve(axes: Axes, report: Report) -> None:
-    spec = (report.options.sampled_curve or DEFAULT_CURVE).model_copy(update={"samples": _CURVE_SAMPLES, "endpoint": True})
+    spec = (report.options.sampled_curve or DEFAULT_CURVE).model_copy(
+        update={"samples": _CURVE_SAMPLES, "endpoint": True}
+    )
     curve, level = report.curve_at(report.sample_x(spec)), f"{100 * report.options.confidence:g}%"
     axes.plot(curve["x"], curve["y"], color=_FIT, linewidth=2, label="fit")
     if "truth" in curve:
@@ -124,7 +140,9 @@ def _draw_curve(axes: Axes, report: Report) -> None:
         ("prediction", curve.get("prediction_low"), curve.get("prediction_high"), 0.1),
     ):
         if low is not None and high is not None:
-            axes.fill_between(curve["x"], low, high, color=_FIT, alpha=alpha, linewidth=0, label=f"{level} {name}")
+            axes.fill_between(
+                curve["x"], low, high, color=_FIT, alpha=alpha, linewidth=0, label=f"{level} {name}"
+            )
 
 
 def _draw_scores(axes: Axes, reply: FitReply) -> None:
@@ -155,7 +173,9 @@ def _draw_scores(axes: Axes, reply: FitReply) -> None:
 
 
 def _legend(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, fontsize=9, borderpad=0, columnspacing=1.2)
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, fontsize=9, borderpad=0, columnspacing=1.2
+    )
 
 
 def _title(reply: FitReply, axis: Axis) -> str:
@@ -163,15 +183,25 @@ def _title(reply: FitReply, axis: Axis) -> str:
     is_shifted = bool(axis.origin or reply["origin"])
     variable, terms = "t" if is_shifted else "x", []
     for power, value in enumerate(reply["coefficients"][:_MOST_TERMS_SHOWN]):
-        factor = "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
+        factor = (
+            "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
+        )
         if value:
             terms.append(f"{'-' if value < 0 else '+'}~{abs(value):.6g}{factor}")
-    equation = "y = " + (" ".join(terms).removeprefix("+~") or "0") + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
+    equation = (
+        "y = "
+        + (" ".join(terms).removeprefix("+~") or "0")
+        + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
+    )
     notes = [f"order {reply['order']}"]
     if (r_squared := reply["statistics"]["r_squared"]) is not None:
         notes.append(f"R² = {r_squared:.6g}")
     if is_shifted:
-        notes.append(f"t = {axis.unit}s since {axis.text(0)}" if axis.origin else f"t = x - {reply['origin']}".replace("- -", "+ "))
+        notes.append(
+            f"t = {axis.unit}s since {axis.text(0)}"
+            if axis.origin
+            else f"t = x - {reply['origin']}".replace("- -", "+ ")
+        )
     notes += sorted({warning["code"].replace("_", " ") for warning in reply["warnings"]})
     lines = textwrap.wrap(equation, 90, break_on_hyphens=False) + textwrap.wrap(",  ".join(notes), 100)
     return "\n".join(lines).replace("~", " ")

@@ -64,7 +64,9 @@ class _Iterate:
             return False
         covariance_factor, gap = system.covariance_factor, self.gap
 
-        def direction(push_above: Array | float, push_below: Array | float) -> tuple[Array, Array, Array, Array]:
+        def direction(
+            push_above: Array | float, push_below: Array | float
+        ) -> tuple[Array, Array, Array, Array]:
             target = above - below
             target += push_below - push_above
             whitened = self.design.project(weights * target + (down - up) / 2) @ covariance_factor

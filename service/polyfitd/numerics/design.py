@@ -35,7 +35,13 @@ class Design:
 
     @classmethod
     def of(
-        cls, x: Array, y: Array, order: int, deadline: Deadline, weights: Array | None = None, sigma: Array | None = None
+        cls,
+        x: Array,
+        y: Array,
+        order: int,
+        deadline: Deadline,
+        weights: Array | None = None,
+        sigma: Array | None = None,
     ) -> "Design":
         lowest, highest = float(y.min()), float(y.max())
         largest = max(-lowest, highest)
@@ -52,7 +58,9 @@ class Design:
             weights, root_scale = (unit / sigma) ** 2, 1 / unit
         x_range = float(x.min()), float(x.max())
         domain, constant = Domain.covering(*x_range), lowest == highest
-        return cls(x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
+        return cls(
+            x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant
+        )
 
     @property
     def size(self) -> int:

@@ -137,7 +137,9 @@ def _clear_noise(solution: Solution, design: Design, system: System, error: floa
         return
     # Far from the origin even 32 digits can cancel away; exact data has an exact answer.
     exact = interpolate_exactly(design, system.parameterisation.constraints.origin) if is_exact else None
-    if exact and all(abs(float(exact[k]) - values[k]) <= bounds[k] + EPSILON * abs(values[k]) for k in doubtful):
+    if exact and all(
+        abs(float(exact[k]) - values[k]) <= bounds[k] + EPSILON * abs(values[k]) for k in doubtful
+    ):
         for k in doubtful:
             solution.powers[k] = exact[k]
     else:

@@ -94,7 +94,10 @@ def _solve_with_slopes(system: System, rows: Array, bounds: Array) -> Array | No
     z: Array = right[:rank].T @ (bounds[multipliers > 0] @ left[:, :rank] / singular[:rank])
     null = right[rank:].T
     if null.size:
-        z += null @ np.linalg.lstsq(system.triangle @ null, system.target - system.triangle @ z, rcond=EPSILON)[0]
+        z += (
+            null
+            @ np.linalg.lstsq(system.triangle @ null, system.target - system.triangle @ z, rcond=EPSILON)[0]
+        )
     return z if np.isfinite(norm(z)) else None
 
 

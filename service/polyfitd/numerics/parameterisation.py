@@ -79,7 +79,9 @@ class Parameterisation:
     def powers(self, z: dd.Pair) -> Row:
         """The reported coefficients, not yet rounded to float64."""
         with localcontext(prec=self._digits):
-            exact = [Decimal(high) + Decimal(low) for high, low in zip(z[0].tolist(), z[1].tolist(), strict=True)]
+            exact = [
+                Decimal(high) + Decimal(low) for high, low in zip(z[0].tolist(), z[1].tolist(), strict=True)
+            ]
             y_scale = Decimal(self._y_scale)
             rows = zip(self._power_offset, self._power_rows, strict=True)
             powers = [(offset + dot(row, exact)) * y_scale for offset, row in rows]

@@ -103,7 +103,9 @@ def median(values: Array) -> float:
 def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) -> tuple[System, Array]:
     """Fit the residuals rather than y, so that the error of the solve shrinks with the step."""
     factor = factorise(weighted.with_y(residuals))
-    current = System(factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation)
+    current = System(
+        factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation
+    )
     try:
         current.require_determined(weighted)
     except Refusal as refusal:
@@ -133,4 +135,6 @@ def _robustness(residuals: Array, loss: RobustLoss, free: int) -> Robustness:
     if count <= free or mean_slope <= 0:
         return Robustness(weights, scale, None)
     correction = 1 + free / count * float(slopes.var()) / mean_slope**2
-    return Robustness(weights, scale, correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope)
+    return Robustness(
+        weights, scale, correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope
+    )

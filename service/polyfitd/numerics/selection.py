@@ -56,7 +56,9 @@ def select_order(
     candidates, exact = [], None
     for index, system in enumerate(systems):
         order, free = system.parameterisation.order, len(system.target)
-        rounding = 4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
+        rounding = (
+            4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
+        )
         if exact is None and misfits[index] <= rounding * math.sqrt(design.total_weight):
             exact = system
         elif design.size - free < _FEWEST_DOF:

@@ -39,7 +39,9 @@ class System:
         parameterisation = self.parameterisation
         if parameterisation.is_identity:
             return z
-        return parameterisation.offset[0][: parameterisation.order + 1] + parameterisation.chebyshev_directions(z)
+        return parameterisation.offset[0][
+            : parameterisation.order + 1
+        ] + parameterisation.chebyshev_directions(z)
 
     @property
     def covariance_factor(self) -> Array:

@@ -8,7 +8,9 @@ from polyfitd.settings import Settings
 
 
 class Budget:
-    def __init__(self, settings: Settings, on_work: Callable[[float], None] = lambda work: None, spent: float = 0.0) -> None:
+    def __init__(
+        self, settings: Settings, on_work: Callable[[float], None] = lambda work: None, spent: float = 0.0
+    ) -> None:
         """`on_work` learns the rough seconds of work ahead, and may raise to have it done elsewhere."""
         self.settings, self.deadline = settings, Deadline(settings.max_seconds, spent)
         self.points = self.samples = self.reply_values = 0

@@ -23,13 +23,19 @@ def reserve_evaluation(question: Evaluate, budget: Budget) -> None:
     budget.reserve(samples=len(question.x), reply_values=len(question.x) * (5 if question.bands else 1))
 
 
-def answer_evaluation(polynomial: Polynomial, question: Evaluate, confidence: float, budget: Budget, place: str) -> EvaluateReply:
+def answer_evaluation(
+    polynomial: Polynomial, question: Evaluate, confidence: float, budget: Budget, place: str
+) -> EvaluateReply:
     reached = x = polynomial.axis.numbers(question.x, f"{place}/x")
     if question.integral_from is None:
-        y = replace(polynomial, series=polynomial.series.derivative(question.derivative)).values(x, budget.deadline)
+        y = replace(polynomial, series=polynomial.series.derivative(question.derivative)).values(
+            x, budget.deadline
+        )
     else:
         start = polynomial.axis.number(question.integral_from, f"{place}/integral_from")
-        y = require_finite(polynomial.series.integrals(start, x, budget.deadline), "An integral", "Use a shorter interval.")
+        y = require_finite(
+            polynomial.series.integrals(start, x, budget.deadline), "An integral", "Use a shorter interval."
+        )
         reached = np.append(x, start)
     reply = EvaluateReply(y=y + 0.0, warnings=polynomial.extrapolation(reached, "Some x are"))
     if question.bands:

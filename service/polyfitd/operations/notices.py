@@ -12,7 +12,9 @@ def fit_notices(fit: Fit, usable: Usable, axis: Axis) -> list[Notice]:
         message = f'Points left out for a missing value: {usable.dropped:,}. `missing: "error"` refuses them instead.'
         notices.append(Notice(code="points_dropped", message=message))
     if not fit.solution.converged:
-        steps, fix = ("epochs", "Raise `epochs`") if fit.solution.history else ("steps", "Try the loss `absolute`")
+        steps, fix = (
+            ("epochs", "Raise `epochs`") if fit.solution.history else ("steps", "Try the loss `absolute`")
+        )
         message = f"The fit is not the optimum: it stopped after {fit.solution.iterations:,} {steps}. {fix}."
         notices.append(Notice(code="not_converged", message=message))
     if not fit.formula.coefficients_suffice or fit.has_underflow:
@@ -24,7 +26,11 @@ def fit_notices(fit: Fit, usable: Usable, axis: Axis) -> list[Notice]:
 
 
 def _precision_message(fit: Fit, axis: Axis) -> str:
-    cause = "Some `coefficients` are too small for float64" if fit.has_underflow else "In float64 the `coefficients` cancel and lose the fit"
+    cause = (
+        "Some `coefficients` are too small for float64"
+        if fit.has_underflow
+        else "In float64 the `coefficients` cancel and lose the fit"
+    )
     message = f"{cause}. Evaluate with {'`formula` or ' if fit.formula.text else ''}`model`"
     constraints, origin = fit.system.parameterisation.constraints, fit.formula.better_origin
     if origin is None or constraints.fixed or constraints.ridge or not fit.solution.converged:

@@ -39,7 +39,13 @@ class Polynomial:
         axis = Axis(model.origin, model.time_unit or "day") if isinstance(model.origin, datetime) else Axis()
         if known is None:
             return cls(series, axis, domain)
-        return cls(series, axis, domain, Spread(np.array(known.covariance_factor), known.residual_sd, known.dof), known.weighting)
+        return cls(
+            series,
+            axis,
+            domain,
+            Spread(np.array(known.covariance_factor), known.residual_sd, known.dof),
+            known.weighting,
+        )
 
     def to_model(self) -> dict[str, object]:
         """The inverse of `of`, for a fitted polynomial."""
@@ -73,7 +79,9 @@ class Polynomial:
             return self.spread.residual_sd / np.sqrt(measurements.weights) / root_replicates
         return self.spread.residual_sd / root_replicates if self.weighting == "none" else None
 
-    def bands(self, x: Array, y: Array, confidence: float, measurements: Measurements | None, deadline: Deadline) -> Bands:
+    def bands(
+        self, x: Array, y: Array, confidence: float, measurements: Measurements | None, deadline: Deadline
+    ) -> Bands:
         bands = Bands(confidence_low=None, confidence_high=None, prediction_low=None, prediction_high=None)
         if self.spread is None or self.domain is None:
             return bands
@@ -83,7 +91,10 @@ class Polynomial:
             require_finite(np.abs(y) + margins, "A band", _FIX)
             return y - margins, y + margins
 
-        quantile, curve_errors = self.spread.quantile(confidence), self.spread.curve_errors(x, self.domain, deadline)
+        quantile, curve_errors = (
+            self.spread.quantile(confidence),
+            self.spread.curve_errors(x, self.domain, deadline),
+        )
         bands["confidence_low"], bands["confidence_high"] = limits(curve_errors)
         if (new_errors := self.measurement_errors(measurements)) is not None:
             bands["prediction_low"], bands["prediction_high"] = limits(np.hypot(curve_errors, new_errors))

@@ -27,7 +27,12 @@ class Usable:
                 raise points.refusal(place, column, index, f"{column} is {found}, and {expected}.")
 
         complete = None
-        for name, values in ("x", points.x), ("y", points.y), ("weights", points.weights), ("sigma", points.sigma):
+        for name, values in (
+            ("x", points.x),
+            ("y", points.y),
+            ("weights", points.weights),
+            ("sigma", points.sigma),
+        ):
             if values is None or (finite := np.isfinite(values)).all():
                 continue
             require(~np.isinf(values), name, values, "must be finite. Correct it, or mark it as missing")
@@ -36,7 +41,12 @@ class Usable:
             complete = finite if complete is None else complete & finite
         used = complete
         if points.sigma is not None:
-            require(~(points.sigma <= 0), "sigma", points.sigma, "must be above 0. To pin the curve to a point, use `through`")
+            require(
+                ~(points.sigma <= 0),
+                "sigma",
+                points.sigma,
+                "must be above 0. To pin the curve to a point, use `through`",
+            )
         if points.weights is not None and not (positive := points.weights > 0).all():
             require(~(points.weights < 0), "weights", points.weights, "must be 0 or more")
             used = positive if complete is None else complete & positive

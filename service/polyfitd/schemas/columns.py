@@ -51,7 +51,9 @@ def to_numbers(piece: Piece) -> Array:
 
 
 def to_positions(piece: Piece) -> Positions:
-    if not isinstance(piece, list) or not isinstance(next((item for item in piece if item is not None), 0), str):
+    if not isinstance(piece, list) or not isinstance(
+        next((item for item in piece if item is not None), 0), str
+    ):
         return to_numbers(piece)
     microseconds: list[int] = []
     try:
@@ -75,13 +77,18 @@ def join(parts: list[Positions], location: Location = ()) -> Positions:
     return np.concatenate(parts)
 
 
-def _column(convert: Callable[[Piece], Positions], item: object, *checks: tuple[Callable[[Positions], Mask], str]) -> PlainValidator:
+def _column(
+    convert: Callable[[Piece], Positions], item: object, *checks: tuple[Callable[[Positions], Mask], str]
+) -> PlainValidator:
     def read(value: object) -> Positions:
         column = join(list(each_piece(value, convert)))
         for is_valid, expected in checks:
             if not (valid := is_valid(column)).all():
                 index = int(valid.argmin())
-                raise FieldError((index,), f"Should be {expected}, not {'null' if np.isnan(column[index]) else column[index]}")
+                raise FieldError(
+                    (index,),
+                    f"Should be {expected}, not {'null' if np.isnan(column[index]) else column[index]}",
+                )
         return column
 
     return PlainValidator(read, json_schema_input_type=list[item])  # type: ignore[valid-type]

@@ -5,13 +5,23 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from polyfitd.schemas.base import FieldError, Schema
-from polyfitd.schemas.scalars import MAX_ENTRIES, Coefficients, Count, NonNegative, Positive, PositiveCount, Seed
+from polyfitd.schemas.scalars import (
+    MAX_ENTRIES,
+    Coefficients,
+    Count,
+    NonNegative,
+    Positive,
+    PositiveCount,
+    Seed,
+)
 
 
 class GradientDescent(Schema):
     """Settings of `method: "gradient_descent"`. The defaults run until the optimum is reached."""
 
-    optimizer: Literal["plain", "momentum", "adam"] = Field("momentum", description="The update rule. `adam` needs `epochs`.")
+    optimizer: Literal["plain", "momentum", "adam"] = Field(
+        "momentum", description="The update rule. `adam` needs `epochs`."
+    )
     basis: Literal["orthogonal", "monomial"] = Field(
         "orthogonal",
         description="`orthogonal` descends on Chebyshev polynomials of the rescaled x, each with its own step "
@@ -35,10 +45,18 @@ class GradientDescent(Schema):
         description="Stop when the fitted values (for absolute loss, the loss) are this near the optimum's, "
         "relative to the standard deviation of y. By default 1e-9, or 1e-6 for absolute loss.",
     )
-    batch_size: PositiveCount | None = Field(None, description="Points per step, shuffled; all by default. Needs `epochs`.")
-    dropout: Annotated[NonNegative, Field(lt=1)] = Field(0.0, description="The chance that a coefficient is not updated in a step.")
-    initial: Literal["zeros", "random"] = Field("zeros", description="`random` draws the starting coefficients from [-0.5, 0.5).")
-    initial_coefficients: Coefficients | None = Field(None, description="The starting coefficients, constant term first.")
+    batch_size: PositiveCount | None = Field(
+        None, description="Points per step, shuffled; all by default. Needs `epochs`."
+    )
+    dropout: Annotated[NonNegative, Field(lt=1)] = Field(
+        0.0, description="The chance that a coefficient is not updated in a step."
+    )
+    initial: Literal["zeros", "random"] = Field(
+        "zeros", description="`random` draws the starting coefficients from [-0.5, 0.5)."
+    )
+    initial_coefficients: Coefficients | None = Field(
+        None, description="The starting coefficients, constant term first."
+    )
     seed: Seed = Field(0, description="Of the random start, the shuffling and the dropout.")
 
     @model_validator(mode="after")

@@ -17,17 +17,28 @@ _MEASUREMENT_FIELDS = ("replicates", "weights", "sigma")
 class Measurements(Schema):
     """The new measurements that prediction bands and intervals are for."""
 
-    confidence: Probability | None = Field(None, description="The level of the intervals: 0.95, or inside a fit that fit's.")
-    replicates: PositiveCount = Field(1, description="The number of readings averaged in each new measurement.")
-    weights: PositiveNumbers | None = Field(None, description="The weight of each new reading, on the scale of the fit's weights.")
-    sigma: PositiveNumbers | None = Field(None, description="The known standard deviation of each new reading.")
+    confidence: Probability | None = Field(
+        None, description="The level of the intervals: 0.95, or inside a fit that fit's."
+    )
+    replicates: PositiveCount = Field(
+        1, description="The number of readings averaged in each new measurement."
+    )
+    weights: PositiveNumbers | None = Field(
+        None, description="The weight of each new reading, on the scale of the fit's weights."
+    )
+    sigma: PositiveNumbers | None = Field(
+        None, description="The known standard deviation of each new reading."
+    )
 
     def _require_length(self, name: str, length: int) -> None:
         if self.weights is not None:
             self.forbid(("sigma",), "does not combine with `weights`")
         for field, column in ("weights", self.weights), ("sigma", self.sigma):
             if column is not None and len(column) != length:
-                raise FieldError((field,), f"`{field}` has {len(column)} values and `{name}` has {length}. Send one for each")
+                raise FieldError(
+                    (field,),
+                    f"`{field}` has {len(column)} values and `{name}` has {length}. Send one for each",
+                )
 
     def _forbid_measurements(self, reason: str) -> None:
         self.forbid(_MEASUREMENT_FIELDS, reason)
@@ -46,7 +57,9 @@ class Evaluate(Measurements):
     @model_validator(mode="after")
     def _one_question(self) -> Self:
         for asked in self.changed("derivative", "integral_from", "bands")[:1]:
-            self.forbid({"derivative", "integral_from", "bands"} - {asked}, f"does not combine with `{asked}`")
+            self.forbid(
+                {"derivative", "integral_from", "bands"} - {asked}, f"does not combine with `{asked}`"
+            )
         if not self.bands:
             self._forbid_measurements("has no effect without `bands: true`")
         self._require_length("x", len(self.x))
@@ -57,8 +70,12 @@ class Invert(Measurements):
     """Every x in a range at which the polynomial equals each `y`."""
 
     y: FiniteNumbers = Field(description="The values to solve for; 0 gives the roots.")
-    x_min: Position | None = Field(None, description="By default a tenth below a model's domain; unbounded for `coefficients`.")
-    x_max: Position | None = Field(None, description="By default a tenth above a model's domain; unbounded for `coefficients`.")
+    x_min: Position | None = Field(
+        None, description="By default a tenth below a model's domain; unbounded for `coefficients`."
+    )
+    x_max: Position | None = Field(
+        None, description="By default a tenth above a model's domain; unbounded for `coefficients`."
+    )
 
     @model_validator(mode="after")
     def _lengths(self) -> Self:
@@ -68,16 +85,24 @@ class Invert(Measurements):
 
 class PolynomialSource(Schema):
     model: Model | None = Field(None, description="The `model` of a fit. Send this or `coefficients`.")
-    coefficients: Coefficients | None = Field(None, description="Of powers of `x - origin`, constant term first.")
-    origin: Position | None = Field(None, description="With `coefficients`: 0 by default; a time makes x times.")
-    time_unit: TimeUnit = Field("day", description="With `coefficients` and a time as `origin`: what x counts in.")
+    coefficients: Coefficients | None = Field(
+        None, description="Of powers of `x - origin`, constant term first."
+    )
+    origin: Position | None = Field(
+        None, description="With `coefficients`: 0 by default; a time makes x times."
+    )
+    time_unit: TimeUnit = Field(
+        "day", description="With `coefficients` and a time as `origin`: what x counts in."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.model is None) == (self.coefficients is None):
             raise FieldError(("model",), "Send exactly one of `model` and `coefficients`")
         if self.model:
-            self.forbid(("time_unit", "origin") if self.origin else ("time_unit",), "has no effect with `model`")
+            self.forbid(
+                ("time_unit", "origin") if self.origin else ("time_unit",), "has no effect with `model`"
+            )
         elif not isinstance(self.origin, datetime):
             self.forbid(("time_unit",), "has no effect unless `origin` is a time")
         return self

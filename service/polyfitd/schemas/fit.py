@@ -46,7 +46,8 @@ class Selection(Schema):
     """How `order: "auto"` chooses."""
 
     criterion: Literal["parsimonious", "aicc", "bic", "cv"] = Field(
-        "parsimonious", description="`parsimonious` is the lower of the orders that AICc and BIC choose; `cv` is leave-one-out."
+        "parsimonious",
+        description="`parsimonious` is the lower of the orders that AICc and BIC choose; `cv` is leave-one-out.",
     )
     max_order: Order = Field(10, description="The highest order tried.")
 
@@ -60,17 +61,22 @@ DEFAULT_CURVE, DEFAULT_SELECTION, DEFAULT_DESCENT = (
 
 class FitOptions(Schema):
     order: OrderOrAuto = Field(description='The highest power, from 0 to 50, or `"auto"` to choose it.')
-    method: Literal["closed_form", "gradient_descent"] = Field("closed_form", description="How to find the fit.")
+    method: Literal["closed_form", "gradient_descent"] = Field(
+        "closed_form", description="How to find the fit."
+    )
     gradient_descent: GradientDescent | None = Field(None, description="The settings of that method.")
     loss: Literal["squared", "absolute", "huber", "bisquare"] = Field(
-        "squared", description="What to minimise. The last three resist outliers; descent takes the first two."
+        "squared",
+        description="What to minimise. The last three resist outliers; descent takes the first two.",
     )
     origin: Position | None = Field(
         None,
         description="`coefficients` are of powers of `x - origin`: set it for years and Unix times. "
         "By default 0, or for times the earliest used.",
     )
-    time_unit: TimeUnit = Field("day", description="With times as x, what x counts in. A year is 365.25 days.")
+    time_unit: TimeUnit = Field(
+        "day", description="With times as x, what x counts in. A year is 365.25 days."
+    )
     missing: Literal["drop", "error"] = Field(
         "drop", description="Whether a point with a missing value is left out, with a warning, or refused."
     )
@@ -78,22 +84,30 @@ class FitOptions(Schema):
     fixed: Annotated[dict[_Power, Number], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None = Field(
         None, description='Hold the coefficients of these powers at these values, as in `{"1": 0}`.'
     )
-    through: Annotated[list[tuple[Position, Number]], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None = Field(
-        None, description="Make the curve pass through these points, as in `[[0, 1]]`."
-    )
+    through: (
+        Annotated[list[tuple[Position, Number]], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None
+    ) = Field(None, description="Make the curve pass through these points, as in `[[0, 1]]`.")
     monotonic: Literal["increasing", "decreasing"] | None = Field(
         None, description="Keep the slope of one sign everywhere between the smallest and largest x."
     )
-    ridge: NonNegative = Field(0.0, description="Add this times the sum of the squared coefficients, bar the constant, to the loss.")
+    ridge: NonNegative = Field(
+        0.0, description="Add this times the sum of the squared coefficients, bar the constant, to the loss."
+    )
     ridge_intercept: Flag = Field(False, description="Penalise the constant coefficient too.")
     selection: Selection | None = Field(None, description='The settings of `order: "auto"`.')
     confidence: Probability = Field(DEFAULT_CONFIDENCE, description="The level of every interval.")
     residuals: Flag = Field(True, description="`false` leaves out `residuals`, and a generator's `points`.")
-    curve: Curve | None = Field(None, description="Where to sample the curve; by default 100 times over the x used.")
+    curve: Curve | None = Field(
+        None, description="Where to sample the curve; by default 100 times over the x used."
+    )
     bands: Flag = Field(False, description="Add pointwise confidence and prediction bands to `curve`.")
     diagnostics: Flag = Field(False, description="Add the leverage and influence of each point.")
-    evaluate: Evaluate | None = Field(None, description="Evaluate this fit, as `/v1/evaluate` would; answered in `evaluation`.")
-    invert: Invert | None = Field(None, description="Invert this fit, as `/v1/invert` would; answered in `inversion`.")
+    evaluate: Evaluate | None = Field(
+        None, description="Evaluate this fit, as `/v1/evaluate` would; answered in `evaluation`."
+    )
+    invert: Invert | None = Field(
+        None, description="Invert this fit, as `/v1/invert` would; answered in `inversion`."
+    )
 
     @property
     def highest_order(self) -> int:
@@ -132,22 +146,31 @@ class FitOptions(Schema):
 
     def _check_descent(self) -> None:
         method = '`method: "gradient_descent"`'
-        names = ["monotonic"] + ["loss"] * (self.loss in ("huber", "bisquare")) + ["through"] * bool(self.through)
+        names = (
+            ["monotonic"] + ["loss"] * (self.loss in ("huber", "bisquare")) + ["through"] * bool(self.through)
+        )
         self.forbid(names + ["fixed"] * (self.held not in ({}, {0: 0})), f"does not combine with {method}")
         settings = self.gradient_descent or DEFAULT_DESCENT
         for name in "step_weights", "initial_coefficients":
             values = getattr(settings, name)
             if values is not None and self.order != "auto" and len(values) != self.order + 1:
                 raise FieldError(
-                    ("gradient_descent", name), f"`order: {self.order}` needs {self.order + 1} `{name}`, not {len(values)}"
+                    ("gradient_descent", name),
+                    f"`order: {self.order}` needs {self.order + 1} `{name}`, not {len(values)}",
                 )
         if self.held and settings.initial_coefficients and settings.initial_coefficients[0]:
-            raise FieldError(("gradient_descent", "initial_coefficients", 0), "`initial_coefficients` must start with 0 with `intercept: false`")
+            raise FieldError(
+                ("gradient_descent", "initial_coefficients", 0),
+                "`initial_coefficients` must start with 0 with `intercept: false`",
+            )
 
     def _check_fixed(self) -> None:
         if (power := max(self.held)) > self.highest_order:
             limit = "selection.max_order" if self.order == "auto" else "order"
-            raise FieldError(("fixed", str(power)), f"`fixed` power {power} is above `{limit}` {self.highest_order}. Remove it, or raise that")
+            raise FieldError(
+                ("fixed", str(power)),
+                f"`fixed` power {power} is above `{limit}` {self.highest_order}. Remove it, or raise that",
+            )
         if not self.intercept and self.held[0]:
             raise Refusal(
                 "conflicting_constraints",
@@ -157,14 +180,18 @@ class FitOptions(Schema):
 
 def _forbid_settings(name: str, settings: Schema, other: str) -> None:
     for field in settings.changed():
-        raise FieldError((name, field), f"`{name}.{field}` has no effect with {other}. Remove or change one of them")
+        raise FieldError(
+            (name, field), f"`{name}.{field}` has no effect with {other}. Remove or change one of them"
+        )
 
 
 class FitRequest(FitOptions):
     """Points or a generator, an order, and any options."""
 
     points: Points | None = Field(None, description=f"The points to fit. {_POINTS}")
-    generator: GeneratorSpec | None = Field(None, description="Make the points instead. Send this or `points`.")
+    generator: GeneratorSpec | None = Field(
+        None, description="Make the points instead. Send this or `points`."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -180,7 +207,9 @@ class Series(Schema):
 
     id: str = Field(description="Its name, unique in the request.")
     # Validated with the series' fit, so that bad points fail that series alone.
-    points: Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)] = Field(description=_POINTS)
+    points: Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)] = (
+        Field(description=_POINTS)
+    )
 
 
 class BatchRequest(FitOptions):
@@ -188,7 +217,9 @@ class BatchRequest(FitOptions):
 
     series: Annotated[list[Series], Field(fail_fast=True)] = Field(description="The series to fit.")
     residuals: Flag = Field(False, description="Add each fit's `residuals`.")
-    curve: Curve | None = Field(None, description="Add each fit's `curve`; `{}` samples it 100 times over the x used.")
+    curve: Curve | None = Field(
+        None, description="Add each fit's `curve`; `{}` samples it 100 times over the x used."
+    )
 
     @property
     def sampled_curve(self) -> Curve | None:
@@ -199,6 +230,9 @@ class BatchRequest(FitOptions):
         seen: set[str] = set()
         for index, series in enumerate(self.series):
             if series.id in seen:
-                raise FieldError(("series", index, "id"), f"The id {excerpt(series.id)} is used twice. Give each series its own")
+                raise FieldError(
+                    ("series", index, "id"),
+                    f"The id {excerpt(series.id)} is used twice. Give each series its own",
+                )
             seen.add(series.id)
         return self

@@ -11,8 +11,8 @@ from polyfitd.schemas.scalars import (
     Coefficients,
     NonNegative,
     Number,
-    PositiveCount,
     Position,
+    PositiveCount,
     TimeUnit,
 )
 
@@ -32,7 +32,9 @@ class ModelUncertainty(Schema):
         description="F, with one row per Chebyshev coefficient. Their covariance is F times its transpose."
     )
     residual_sd: NonNegative = Field(description="The standard deviation of a new measurement of weight 1.")
-    dof: PositiveCount | None = Field(None, description="Of Student's t; null for the normal law, which goes with `sigma`.")
+    dof: PositiveCount | None = Field(
+        None, description="Of Student's t; null for the normal law, which goes with `sigma`."
+    )
     weighting: Literal["none", "weights", "sigma"] = Field(description="How the fitted points were weighted.")
 
 
@@ -47,8 +49,12 @@ class Model(Schema):
         description="[a, b]: the range of x used, widened if it has no width. With times, in `time_unit`s since `origin`."
     )
     chebyshev_coefficients: Coefficients = Field(description="c, from T_0 up.")
-    uncertainty: ModelUncertainty | None = Field(None, description="Present where the fit has an `uncertainty`.")
-    origin: Position | None = Field(None, description="Present where x is times: the time at which x counts as 0.")
+    uncertainty: ModelUncertainty | None = Field(
+        None, description="Present where the fit has an `uncertainty`."
+    )
+    origin: Position | None = Field(
+        None, description="Present where x is times: the time at which x counts as 0."
+    )
     time_unit: TimeUnit | None = Field(None, description="Present where x is times: what x counts in.")
 
     @model_validator(mode="after")
@@ -57,7 +63,9 @@ class Model(Schema):
         if not 0 < self.domain[1] - self.domain[0] < math.inf:
             raise FieldError(("domain",), f"{self.domain} should ascend, by a finite width. {fix}")
         if isinstance(self.origin, float) or (self.origin is None) != (self.time_unit is None):
-            raise FieldError(("origin",), f"A model has both a time as `origin` and a `time_unit`, or neither. {fix}")
+            raise FieldError(
+                ("origin",), f"A model has both a time as `origin` and a `time_unit`, or neither. {fix}"
+            )
         if self.uncertainty:
             rows, terms = self.uncertainty.covariance_factor, len(self.chebyshev_coefficients)
             if len(rows) != terms or len({len(row) for row in rows}) != 1 or len(rows[0]) > terms:
@@ -66,5 +74,7 @@ class Model(Schema):
                     f"Should be {terms} rows of one length, at most {terms}, to match `chebyshev_coefficients`. {fix}",
                 )
             if (self.uncertainty.dof is None) != (self.uncertainty.weighting == "sigma"):
-                raise FieldError(("uncertainty", "dof"), f"Should be null exactly when `weighting` is sigma. {fix}")
+                raise FieldError(
+                    ("uncertainty", "dof"), f"Should be null exactly when `weighting` is sigma. {fix}"
+                )
         return self

@@ -52,7 +52,9 @@ class PointSet:
 class PointColumns(Schema):
     """Points as lists of one length. `null` or `NaN` marks a missing value."""
 
-    x: GappyPositions = Field(description="Numbers, or ISO 8601 times (UTC where no zone is given). Any order; repeats are fine.")
+    x: GappyPositions = Field(
+        description="Numbers, or ISO 8601 times (UTC where no zone is given). Any order; repeats are fine."
+    )
     y: GappyNumbers = Field(description="The value at each x.")
     weights: GappyNumbers | None = Field(None, description=_WEIGHTS)
     sigma: GappyNumbers | None = Field(None, description=_SIGMA)
@@ -64,7 +66,8 @@ class PointColumns(Schema):
         for name, column in ("y", self.y), ("weights", self.weights), ("sigma", self.sigma):
             if column is not None and len(column) != len(self.x):
                 raise FieldError(
-                    (name,), f"`{name}` has {len(column)} values and `x` has {len(self.x)}. Send one for each x, null where it is missing"
+                    (name,),
+                    f"`{name}` has {len(column)} values and `x` has {len(self.x)}. Send one for each x, null where it is missing",
                 )
         return self
 
@@ -108,7 +111,9 @@ class _Rows:
             return {0: piece[:, 0].copy(), 1: piece[:, 1].copy()}
         for index, row in enumerate(piece):
             if type(row) is not list or len(row) != 2:
-                raise FieldError((index,), 'Should be a pair [x, y]. For lists of x and y, send {"x": [...], "y": [...]}')
+                raise FieldError(
+                    (index,), 'Should be a pair [x, y]. For lists of x and y, send {"x": [...], "y": [...]}'
+                )
         return {0: [row[0] for row in piece], 1: [row[1] for row in piece]}
 
     def _from_objects(self, piece: Piece) -> dict[str | int, Any]:
@@ -123,9 +128,14 @@ class _Rows:
                 seen.update(keys)
                 for absent in sorted(_KEYS.difference(keys)):
                     if absent in "xy":
-                        raise FieldError((index, absent), "This is required. Add it, as null if it is missing")
+                        raise FieldError(
+                            (index, absent), "This is required. Add it, as null if it is missing"
+                        )
                     self.first_without.setdefault(absent, self.count + index)
-        return {key: [row.get(key) for row in piece] if key in seen else np.full(len(piece), np.nan) for key in sorted(_KEYS)}
+        return {
+            key: [row.get(key) for row in piece] if key in seen else np.full(len(piece), np.nan)
+            for key in sorted(_KEYS)
+        }
 
 
 def _read_rows(value: object) -> PointSet:
@@ -136,7 +146,9 @@ def _read_rows(value: object) -> PointSet:
         if name in columns and np.isnan(columns[name]).all():
             del columns[name]
         elif name in rows.first_without:
-            raise FieldError((rows.first_without[name], name), f"Other points have `{name}`. Give it for all or for none")
+            raise FieldError(
+                (rows.first_without[name], name), f"Other points have `{name}`. Give it for all or for none"
+            )
     if "weights" in columns and "sigma" in columns:
         raise FieldError((), _BOTH)
     return PointSet(columns["x"], columns["y"], columns.get("weights"), columns.get("sigma"), are_rows=True)
@@ -151,7 +163,10 @@ def _read_points(value: object) -> PointSet:
     if isinstance(value, list | Pieces):
         return _read_rows(value)
     if isinstance(value, str):
-        raise FieldError((), "Should not be text. Send a CSV as the whole body: curl -H 'Content-Type: text/csv' --data-binary @data.csv")
+        raise FieldError(
+            (),
+            "Should not be text. Send a CSV as the whole body: curl -H 'Content-Type: text/csv' --data-binary @data.csv",
+        )
     raise ValueError('Should be {"x": [...], "y": [...]}, [[x, y], ...] or [{"x": ..., "y": ...}, ...]')
 
 

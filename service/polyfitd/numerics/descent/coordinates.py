@@ -23,7 +23,9 @@ class Coordinates:
         parameterisation, terms = system.parameterisation, design.order + 1
         constraints, penalised = parameterisation.constraints, parameterisation.penalised
         with localcontext(prec=DIGITS):
-            self._from_powers = list(zip(*chebyshev_matrix(design.domain, constraints.origin, design.order), strict=True))
+            self._from_powers = list(
+                zip(*chebyshev_matrix(design.domain, constraints.origin, design.order), strict=True)
+            )
         self._root_ridge = np.sqrt(constraints.ridge) / design.root_weight_scale
         if is_monomial:
             self.indices = [power for power in range(terms) if power not in constraints.fixed]

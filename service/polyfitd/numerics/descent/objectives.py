@@ -67,7 +67,9 @@ class Objective(ABC):
 class SquaredLoss(Objective):
     """With all the points in each step, it needs only the small factor."""
 
-    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
+    def __init__(
+        self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None
+    ) -> None:
         triangle, self._target = system.factor
         super().__init__(design, triangle, coordinates)
         optimum, terms = least_squares(design, system), design.order + 1
@@ -98,7 +100,9 @@ class SquaredLoss(Objective):
 
 
 class AbsoluteLoss(Objective):
-    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
+    def __init__(
+        self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None
+    ) -> None:
         least_loss = absolute_loss(design, absolute(design, system).residuals)
         triangle = system.factor.triangle
         if design.weights is not None:
@@ -109,7 +113,9 @@ class AbsoluteLoss(Objective):
         tolerance = tolerance or 1e-6
         self.converged_within = max(tolerance * self.spread, self.rounding)
         # Where the fit is close, a tolerance on the spread of y is coarse beside the loss itself.
-        self.stop_within = max(tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding)
+        self.stop_within = max(
+            tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding
+        )
         self._measured: tuple[Array, Array] | None = None
 
     def measure(self, v: Array) -> tuple[float, float, float]:

@@ -1,0 +1,115 @@
+"""Measure an Arrow stream before it is decoded: its buffers may be compressed, and a null column has none.
+
+No Arrow library reports sizes without decoding, so this reads the few fields that give them. Slots are
+those of Message.fbs and Schema.fbs in the Arrow format.
+"""
+
+import struct
+from collections.abc import Iterator
+
+from polyfitd.formats.compression import SECONDS_PER_BYTE, body_too_large
+from polyfitd.formats.table.columns import MOST_COLUMNS
+from polyfitd.operations.budget import Budget
+from polyfitd.refusal import check_size
+
+_SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
+_MOST_MESSAGES, _MOST_DEPTH = 50_000, 16
+_LEAST_BYTES_PER_VALUE = 1
+
+
+class _Flatbuffer:
+    def __init__(self, data: memoryview, offset_at: int) -> None:
+        self._data = data
+        self._start = offset_at + self._read("<I", offset_at)
+        self._slots = self._start - self._read("<i", self._start)
+
+    def scalar(self, slot: int, code: str) -> int:
+        return self._read(code, at) if (at := self._find(slot)) else 0
+
+    def table(self, slot: int) -> "_Flatbuffer | None":
+        return _Flatbuffer(self._data, at) if (at := self._find(slot)) else None
+
+    def tables(self, slot: int) -> "Iterator[_Flatbuffer]":
+        return (_Flatbuffer(self._data, at) for at in self._items(slot, 4))
+
+    def pairs(self, slot: int) -> Iterator[tuple[int, int]]:
+        return (struct.unpack_from("<qq", self._data, at) for at in self._items(slot, 16))
+
+    def _items(self, slot: int, size: int) -> range:
+        if not (at := self._find(slot)):
+            return range(0)
+        at += self._read("<I", at)
+        return range(at + 4, at + 4 + size * self._read("<I", at), size)
+
+    def _find(self, slot: int) -> int:
+        offset = (
+            self._read("<H", self._slots + 4 + 2 * slot)
+            if 4 + 2 * slot < self._read("<H", self._slots)
+            else 0
+        )
+        return offset and self._start + offset
+
+    def _read(self, code: str, at: int) -> int:
+        if at < 0:
+            raise ValueError
+        return int(struct.unpack_from(code, self._data, at)[0])
+
+
+def check_stream(body: bytes, budget: Budget) -> None:
+    """Raises ValueError or struct.error if it is not a whole stream."""
+    rows = decoded = 0
+    for count, (kind, header, data) in enumerate(_messages(memoryview(body))):
+        budget.deadline.check()
+        check_size(count, "Arrow messages", _MOST_MESSAGES, "fixed", "Write larger record batches.")
+        if (kind == _SCHEMA) != (count == 0):
+            raise ValueError
+        if kind == _SCHEMA:
+            _count_fields(header, 1, 0, 0)
+            continue
+        batch = header.table(1) if kind == _DICTIONARY_BATCH else header
+        if batch is None or kind > _RECORD_BATCH or batch.scalar(0, "<q") < 0:
+            raise ValueError
+        rows += batch.scalar(0, "<q") * (kind == _RECORD_BATCH)
+        budget.check_points(rows)
+        decoded += _decoded_size(batch, data)
+        if decoded > budget.settings.max_body_bytes:
+            raise body_too_large("The decoded Arrow stream", budget.settings.max_body_bytes)
+    budget.expect_work(decoded * SECONDS_PER_BYTE)
+
+
+def _messages(rest: memoryview) -> Iterator[tuple[int, _Flatbuffer, memoryview]]:
+    while len(rest):
+        marker, length = struct.unpack_from("<iI", rest)
+        if marker != -1:
+            raise ValueError
+        if not length:
+            if len(rest) > 8:  # a second stream would be dropped unseen
+                raise ValueError
+            return
+        message = _Flatbuffer(rest[8 : 8 + length], 0)
+        header, size, rest = message.table(2), message.scalar(3, "<q"), rest[8 + length :]
+        if header is None or not 0 <= size <= len(rest):
+            raise ValueError
+        yield message.scalar(1, "<B"), header, rest[:size]
+        rest = rest[size:]
+
+
+def _count_fields(parent: _Flatbuffer, slot: int, depth: int, count: int) -> int:
+    check_size(depth, "levels of nested Arrow fields", _MOST_DEPTH, "fixed", "Send only the columns to fit.")
+    for child in parent.tables(slot):
+        check_size(count + 1, "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
+        count = _count_fields(child, 5, depth + 1, count + 1)
+    return count
+
+
+def _decoded_size(batch: _Flatbuffer, data: memoryview) -> int:
+    is_compressed, size, values = batch.table(3) is not None, 0, 0
+    for offset, length in batch.pairs(2):
+        if not 0 <= offset <= offset + length <= len(data):
+            raise ValueError
+        size += max(length, struct.unpack_from("<q", data, offset)[0] if is_compressed and length else 0)
+    for length, nulls in batch.pairs(1):
+        if not 0 <= nulls <= length:
+            raise ValueError
+        values += length
+    return max(size, values * _LEAST_BYTES_PER_VALUE)

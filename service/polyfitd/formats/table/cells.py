@@ -1,0 +1,23 @@
+"""What a cell of text looks like, as far as finding the layout needs to know."""
+
+import re
+
+MISSING_MARKERS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "--", "***", "\u2013", "\u2014")
+SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#{3,}[,;\t])"
+
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m| ?z| ?utc| ?[-+]\d\d:?(?:\d\d)?)?"
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4}"
+_NUMBER = (
+    r"[-+\u2212]?[$€£]?(?:\d+(?:[.,'\u2019 \xa0\u202f]\d{3}(?!\d))*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)? ?[%€]?"
+)
+_VALUE = re.compile(rf"{_NUMBER}|(?:{_DATE})(?:[t ]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_LONGEST_VALUE = 64
+
+
+def is_value(cell: str) -> bool:
+    """A number or a time, in any spelling. Whether it can be read is for `numbers` and `times` to say."""
+    return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING_MARKERS

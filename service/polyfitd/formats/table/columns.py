@@ -1,0 +1,100 @@
+"""Choosing a table's columns, and what a reader hands on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from polyfitd.refusal import Refusal, excerpt
+from polyfitd.schemas.replies import Notice
+from polyfitd.schemas.table import ROLES, TableOptions
+
+MOST_COLUMNS = 2000
+_MOST_LISTED = 30
+
+
+def unreadable(detail: str) -> Refusal:
+    return Refusal("unreadable_table", detail)
+
+
+@dataclass
+class Table:
+    """The chosen columns, by role."""
+
+    cells: dict[str, pl.Series]
+    labels: dict[str, str | int]
+    place: Callable[[int], str]  # "Line 12", for the index of a row
+    warnings: list[Notice] = field(default_factory=list)
+
+    def refusal(self, role: str, row: int, detail: str) -> Refusal:
+        return unreadable(f"{self.where(role, row)}: {detail}")
+
+    def where(self, role: str, row: int) -> str:
+        return f"{self.place(row)}, column {excerpt(self.labels[role])}"
+
+
+def plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def position(selector: str, width: int) -> int | None:
+    """The index that a 1-based position stands for."""
+    text = selector.strip()
+    return int(text) - 1 if text.isdecimal() and len(text) < 6 and 1 <= int(text) <= width else None
+
+
+def selectors(options: TableOptions) -> dict[str, str]:
+    return {role: selector for role in ROLES if (selector := getattr(options, role)) is not None}
+
+
+def choose_columns(
+    names: list[str], filled: list[int], options: TableOptions, is_batch: bool
+) -> dict[str, int]:
+    """`names` is blank where a column has none; `filled` lists the columns that hold anything."""
+    keys = [plain(name) for name in names]
+    listing = ", ".join(
+        f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED]
+    )
+    listing = f"The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}."
+
+    def find(role: str, selector: str) -> int:
+        matches = [index for index, key in enumerate(keys) if key and key == plain(selector)]
+        if len(matches) > 1:
+            matches = [index for index in matches if names[index] == selector.strip()] or matches
+        if len(matches) > 1:
+            raise unreadable(
+                f"Several columns are called {excerpt(selector)}. Give `{role}` as a position. {listing}"
+            )
+        if (index := matches[0] if matches else position(selector, len(names))) is None:
+            raise unreadable(
+                f"There is no column {excerpt(selector)} for `{role}`. Give a name or a position. {listing}"
+            )
+        return index
+
+    chosen = {role: find(role, selector) for role, selector in selectors(options).items()}
+    for role in ("x", "y", "group") if is_batch else ("x", "y"):
+        if role not in chosen and role in keys and keys.index(role) not in chosen.values():
+            chosen[role] = find(role, role)
+    if is_batch and "group" not in chosen:
+        raise unreadable(
+            f"A batch needs `group`, the column that names each row's series, as in group=1. {listing}"
+        )
+    if open_roles := [role for role in "xy" if role not in chosen]:
+        left = [index for index in filled if index not in chosen.values()]
+        # In a table of t and x, that x is as likely to be the y.
+        is_misnamed = (
+            len(open_roles) == len(left) == 1
+            and not (options.x or options.y)
+            and (left[0] > chosen["y"] if "y" in chosen else left[0] < chosen["x"])
+        )
+        if len(left) != len(open_roles) or is_misnamed:
+            fix = (
+                "Choose them by name or position, as in x=1&y=2"
+                if len(filled) > 1
+                else "Set `delimiter`, or send two"
+            )
+            raise unreadable(f"It is not clear which columns are x and y. {fix}. {listing}")
+        chosen |= dict(zip(open_roles, left, strict=True))
+    if chosen["x"] == chosen["y"]:
+        raise unreadable(f"`x` and `y` are the same column. Choose two. {listing}")
+    return {role: chosen[role] for role in ROLES if role in chosen}

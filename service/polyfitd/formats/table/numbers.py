@@ -1,0 +1,123 @@
+"""Columns to float64. The decimal mark is decided by every cell of a column, and never guessed."""
+
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from polyfitd.formats.table.cells import MISSING_MARKERS
+from polyfitd.formats.table.columns import Table
+from polyfitd.numerics.arrays import Array
+from polyfitd.refusal import excerpt
+from polyfitd.schemas.table import TableOptions
+
+_OTHER = {".": ",", ",": "."}
+_SPACER = "['\u2019 \xa0\u202f]"
+_TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,360: a decimal mark, or a mark of thousands
+
+
+def without_markers(cells: pl.Series, options: TableOptions) -> pl.Series:
+    cells = cells.str.strip_chars()
+    markers = [*MISSING_MARKERS, *(marker.strip().lower() for marker in options.na_values or ())]
+    return cells.set(cells.str.to_lowercase().is_in(markers).fill_null(False), None)
+
+
+def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[str, Array]:
+    texts = {
+        role: without_markers(table.cells[role], options)
+        for role in roles
+        if table.cells[role].dtype == pl.String
+    }
+    marks = {role: options.decimal or _shown_mark(table, role, cells) for role, cells in texts.items()}
+    columns = {}
+    for role in roles:
+        cells = table.cells[role]
+        if role in texts:
+            mark = marks[role] or _implied_mark(table, role, texts[role], "," in marks.values())
+            cells = _parse(table, role, texts[role], mark)
+        columns[role] = _without_numeric_markers(cells, options)
+    return columns
+
+
+def _first(mask: pl.Series) -> int | None:
+    rows = mask.arg_true()
+    return int(rows[0]) if len(rows) else None
+
+
+def _grouped(mark: str) -> str:
+    """Numbers with marks of thousands, and `mark` before any decimals."""
+    return rf"^[-+]?[1-9]\d{{0,2}}(?:(?:[{_OTHER[mark]}]\d{{3}})+|(?:{_SPACER}\d{{3}})+)(?:[{mark}]\d*)?$"
+
+
+def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
+    """The decimal mark that some cell proves."""
+    has = {mark: cells.str.contains(mark, literal=True) for mark in ".,"}
+    if not has[","].any() and not has["."].any():
+        return None
+    is_clear = ~cells.str.contains(_TWO_WAYS)
+    if not (has[","].any() and has["."].any()):
+        mark = "," if has[","].any() else "."
+        if (row := _first(is_clear & has[mark])) is None:
+            return None
+        return _OTHER[mark] if cells[row].count(mark) > 1 else mark
+    for mark in ".,":
+        if (is_clear & has[_OTHER[mark]] & cells.str.contains(_grouped(mark))).any():
+            return mark
+    dot, comma = _first(has["."]) or 0, _first(has[","]) or 0
+    raise table.refusal(
+        role,
+        max(dot, comma),
+        f"the column has both {excerpt(cells[dot])} and {excerpt(cells[comma])}. Write its numbers one way; "
+        "if one mark is for thousands, name the other with decimal=. or decimal=,",
+    )
+
+
+def _implied_mark(table: Table, role: str, cells: pl.Series, others_have_commas: bool) -> str:
+    mark = "," if others_have_commas else "."
+    if (row := _first(cells.str.contains(_OTHER[mark], literal=True))) is not None:
+        cell = cells[row]
+        raise table.refusal(
+            role,
+            row,
+            f"{excerpt(cell)} may be {cell.replace(',', '.')} or {cell.replace(_OTHER[mark], '')}. "
+            "Name the decimal mark with decimal=, or decimal=.",
+        )
+    return mark
+
+
+def _parse(table: Table, role: str, cells: pl.Series, mark: str) -> pl.Series:
+    def cast(text: pl.Series) -> pl.Series:
+        if mark == ",":  # a dot that is left is not a decimal mark, and must not parse
+            text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return text.cast(pl.Float64, strict=False)
+
+    numbers = cast(cells)
+    if numbers.null_count() > cells.null_count():
+        text = cells.str.replace_all("\u2212", "-", literal=True)
+        ungrouped = text.str.replace_all(f"[{_OTHER[mark]}]|{_SPACER}", "")
+        numbers = cast(ungrouped.zip_with(text.str.contains(_grouped(mark)).fill_null(False), text))
+    if numbers.null_count() > cells.null_count():
+        row = _first(numbers.is_null() & cells.is_not_null()) or 0
+        fix = (
+            "If the line is a title or a header, skip it with `skip_rows`"
+            if row == 0
+            else "If the line is a total or a note, delete it or put # before it"
+        )
+        dates = " For times, set `date_format`." if role == "x" and row == 0 else ""
+        raise table.refusal(
+            role,
+            row,
+            f"{excerpt(cells[row])} is not a number. Correct it, or list it in `na_values` if it means missing. {fix}.{dates}",
+        )
+    return numbers
+
+
+def _without_numeric_markers(cells: pl.Series, options: TableOptions) -> Array:
+    markers = []
+    for marker in options.na_values or ():
+        with suppress(ValueError):
+            markers.append(float(marker.replace(",", ".")))
+    numbers = cells.cast(pl.Float64).to_numpy()
+    if cells.dtype == pl.Float32:
+        markers = np.array(markers, np.float32).tolist()
+    return np.where(np.isin(numbers, markers), np.nan, numbers) if markers else numbers

@@ -1,0 +1,149 @@
+"""Read the chosen columns below the header, and refuse rows that may have shifted or are not points."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from polyfitd.formats.table.columns import unreadable
+from polyfitd.formats.table.layout import BLANKS, Layout
+from polyfitd.operations.budget import Budget
+from polyfitd.refusal import excerpt
+from polyfitd.schemas.table import TableOptions
+
+_PLAIN_NUMBER = re.compile(r"[-+]?[\d.]*(?:[eE][-+]?\d+)?")
+_TOTAL = r'(?i)(?:^|[,;\t| ])"?(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean):?"? *(?:[,;\t| ]|$)'
+
+
+class RowReader:
+    def __init__(self, body: bytes, layout: Layout, lines_above: int) -> None:
+        self._body, self._layout, self._lines_above = body, layout, lines_above
+        rows = layout.rows[1:] or layout.rows
+        self._last_numeric = max(
+            (
+                c
+                for c in range(layout.width)
+                if 2 * sum(c < len(row.cells) and row.values[c] for row in rows) >= len(rows)
+            ),
+            default=0,
+        )
+
+    def read(
+        self, chosen: dict[str, int], options: TableOptions, budget: Budget
+    ) -> tuple[pl.DataFrame, Callable[[int], str]]:
+        layout, used = self._layout, sorted(set(chosen.values()))
+        self._last_numeric = max(
+            self._last_numeric, *(column for role, column in chosen.items() if role != "group")
+        )
+        frame = self._frame(
+            sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width}),
+            self._typed(chosen, options),
+        )
+        budget.deadline.check()
+        kept = np.arange(0)
+        if all(frame[str(column)].null_count() or frame[str(column)].dtype == pl.String for column in used):
+            is_empty = frame.select(
+                pl.all_horizontal(_is_blank(frame[str(column)]) for column in used)
+            ).to_series()
+            if is_empty.any():
+                kept = np.flatnonzero(~self._empty_lines(is_empty).to_numpy())
+                frame = frame[kept]
+        budget.check_points(frame.height)
+
+        def place(row: int) -> str:
+            return f"Line {self._lines_above + 1 + (int(kept[row]) if len(kept) else row)}"
+
+        self._refuse_shifted_cells(frame, len(used), place)
+        if len(used) < layout.width:
+            self._refuse_totals(chosen.get("group") is not None)
+        return frame, place
+
+    def _typed(self, chosen: dict[str, int], options: TableOptions) -> list[int]:
+        """The columns to parse as numbers while reading, which is fastest: all of them or none, bar times."""
+        columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
+        samples = {
+            role: [row.cells[c] for row in self._layout.rows[1:] if c < len(row.cells)]
+            for role, c in columns.items()
+        }
+        if options.date_format or any(re.search(r"\d[-/:]\d", cell) for cell in samples.get("x", ())):
+            columns.pop("x", None)
+        is_plain = all(_PLAIN_NUMBER.fullmatch(cell) for role in columns for cell in samples[role])
+        return list(columns.values()) if is_plain and options.decimal != "," else []
+
+    def _frame(self, columns: list[int], typed: list[int]) -> pl.DataFrame:
+        try:
+            return pl.read_csv(
+                self._body,
+                has_header=False,
+                separator=self._layout.delimiter,
+                schema={
+                    str(c): pl.Float64 if c in typed else pl.String for c in range(self._layout.width + 1)
+                },
+                columns=columns,
+                truncate_ragged_lines=True,
+                extra_columns="ignore",
+                missing_columns="insert",
+            )
+        except pl.exceptions.PolarsError:
+            if not typed:
+                raise unreadable(
+                    "The rows cannot be split into cells. Check the quotes, or set `delimiter`."
+                ) from None
+        return self._frame(columns, [])
+
+    @cached_property
+    def _lines(self) -> pl.Series:
+        return pl.read_csv(
+            self._body, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String}
+        ).to_series()
+
+    def _empty_lines(self, is_blank: pl.Series) -> pl.Series:
+        """A row that is blank only in the chosen columns is a point with missing values."""
+        if self._layout.width == 2 or len(self._lines) != len(is_blank):
+            return is_blank
+        return is_blank & self._lines.str.strip_chars(f' \t"{self._layout.delimiter}').fill_null("").eq("")
+
+    def _refuse_shifted_cells(
+        self, frame: pl.DataFrame, used_count: int, place: Callable[[int], str]
+    ) -> None:
+        width, beyond = self._layout.width, frame[str(self._layout.width)]
+        if beyond.null_count() < len(beyond):
+            after_numbers = (
+                frame[str(self._last_numeric + 1)]
+                .cast(pl.String)
+                .str.contains(r"^\s*[-+.]?\d[\d.,:eE+-]*\s*$")
+            )
+            if len(rows := (after_numbers & ~frame.select(_is_blank(beyond)).to_series()).arg_true()):
+                raise unreadable(
+                    f"{place(rows[0])} has more than the {width} cells of the other rows, so its values may have "
+                    "shifted. Quote any number that holds the delimiter, or set `delimiter`."
+                )
+        is_blank_separated = self._layout.delimiter == BLANKS and used_count < width
+        if is_blank_separated and len(rows := frame[str(self._last_numeric)].is_null().arg_true()):
+            raise unreadable(
+                f"{place(rows[0])} has fewer cells than the other rows, and blanks cannot show which is missing. Write NA in the gap."
+            )
+
+    def _refuse_totals(self, has_groups: bool) -> None:
+        """A label such as Total, in a column that is not read. One that most rows have is just a word."""
+        if all(all(row.values) for row in self._layout.rows) and not re.search(
+            _TOTAL.encode(), self._body[-4096:], re.MULTILINE
+        ):
+            return
+        rows = self._lines.str.contains(_TOTAL).arg_true()
+        if (
+            len(rows)
+            and (len(rows) == 1 or not has_groups)
+            and 3 * len(rows) <= len(self._lines) - self._lines.null_count()
+        ):
+            raise unreadable(
+                f"Line {self._lines_above + 1 + rows[0]}, {excerpt(self._lines[rows[0]])}, looks like a row of totals. "
+                "Delete it or put # before it; if it is a point, change its label."
+            )
+
+
+def _is_blank(column: pl.Series) -> pl.Expr:
+    cells = pl.col(column.name)
+    return cells.str.strip_chars().fill_null("").eq("") if column.dtype == pl.String else cells.is_null()

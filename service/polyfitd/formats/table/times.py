@@ -1,0 +1,104 @@
+"""A column of text to times in UTC. Day and month are told apart by the data, or by `date_format`."""
+
+import re
+
+import polars as pl
+
+from polyfitd.formats.table.columns import Table
+from polyfitd.formats.table.numbers import without_markers
+from polyfitd.refusal import excerpt
+from polyfitd.schemas.table import TableOptions
+
+# How a date begins, and the ways to read one that does.
+_DATES = {
+    r"\d{4}-\d\d?-\d": ["%Y-%m-%d"],
+    r"\d{4}-\d\d$": ["%Y-%m"],
+    r"\d{4}/\d\d?/\d": ["%Y/%m/%d"],
+    r"\d{4}\.\d\d?\.\d\d?\b": ["%Y.%m.%d"],
+    r"\d\d?/\d\d?/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
+    r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
+    r"\d\d?-[A-Za-z]+-\d{4}": ["%d-%B-%Y"],
+    r"\d\d? [A-Za-z]+ \d{4}": ["%d %B %Y"],
+    r"[A-Za-z]+ \d\d?, \d{4}": ["%B %d, %Y"],
+    r"[A-Za-z]+ \d\d? \d{4}": ["%B %d %Y"],
+}
+_CLOCKS = [
+    "",
+    *(
+        joint + clock + zone
+        for zone in ("", "%#z", " UTC")
+        for clock in ("%H:%M:%S%.f", "%H:%M")
+        for joint in "T "
+    ),
+    " %I:%M:%S %p",
+    " %I:%M %p",
+]
+_YEAR_100, _YEAR_10000 = -59_011_459_200_000_000, 253_402_300_800_000_000
+
+
+def read_times(table: Table, options: TableOptions) -> pl.Series | None:
+    """Microseconds since 1970, or None if x is not times."""
+    if table.cells["x"].dtype != pl.String or not (options.date_format or _may_be_times(table.cells["x"])):
+        return None
+    cells = without_markers(table.cells["x"], options)
+    if cells.null_count() == len(cells):
+        return None
+    first = int(cells.is_not_null().arg_max() or 0)
+    if options.date_format:
+        try:
+            readings = {options.date_format: _parse(cells, options.date_format)}
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise table.refusal(
+                "x", first, "`date_format` is not a whole strftime format. Try one like %d/%m/%Y %H:%M."
+            ) from None
+    elif dates := next((dates for start, dates in _DATES.items() if re.match(start, cells[first])), None):
+        readings = {date: _parse_any_clock(cells, date) for date in dates}
+    else:
+        return None
+
+    name, times = min(readings.items(), key=lambda reading: reading[1].null_count())
+    if times.null_count() > cells.null_count():
+        row = (times.is_null() & cells.is_not_null()).arg_true()[0]
+        raise table.refusal(
+            "x",
+            row,
+            f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. Correct it, set `date_format`, or list it in `na_values`.",
+        )
+    for other_name, other in readings.items():
+        if other.null_count() == times.null_count() and len(rows := (other != times).arg_true()):
+            clock = next(
+                clock for clock in _CLOCKS if _parse(cells.slice(first, 1), name + clock).item() is not None
+            )
+            raise table.refusal(
+                "x",
+                rows[0],
+                f"{excerpt(cells[rows[0]])} may be day first or month first, and no row settles it. "
+                f"Set `date_format` to {name}{clock} or {other_name}{clock} (in a URL, % is %25 and a space %20).",
+            )
+    return times
+
+
+def _may_be_times(cells: pl.Series) -> bool:
+    """A look at the top spares a column of numbers the work."""
+    top = [cell.strip() for cell in cells.drop_nulls().head(1000).to_list() if any(map(str.isdigit, cell))]
+    return not top or any(re.match(start, top[0]) for start in _DATES)
+
+
+def _parse(cells: pl.Series, strftime: str) -> pl.Series:
+    times = cells.str.to_datetime(strftime, strict=False, time_unit="us", cache=False).to_physical()
+    # %Y also reads 24, as the year 24.
+    is_possible = times.is_between(_YEAR_100 if "%Y" in strftime else -(2**63), _YEAR_10000, closed="left")
+    return times.set(~is_possible.fill_null(True), None)
+
+
+def _parse_any_clock(cells: pl.Series, date: str) -> pl.Series:
+    """Rows may differ in how they give the time of day: spreadsheets leave out midnight."""
+    times = pl.Series(dtype=pl.Int64).extend_constant(None, len(cells))
+    while len(rows := (times.is_null() & cells.is_not_null()).arg_true()):
+        cell = cells.slice(rows[0], 1)
+        clock = next((clock for clock in _CLOCKS if _parse(cell, date + clock).item() is not None), None)
+        if clock is None:
+            break
+        times = times.scatter(rows, _parse(cells.gather(rows), date + clock))
+    return times
