@@ -22,11 +22,9 @@ _THREAD_VARIABLES = (
 
 def main() -> None:
     try:
-        settings = Settings(_cli_parse_args=True)  # type: ignore[call-arg]
+        settings = Settings(_cli_parse_args=True)
     except ValidationError as error:
-        sys.exit(
-            "\n".join(f"polyfitd: {each['loc'][0]}: {each['msg']}. See --help." for each in error.errors())
-        )
+        sys.exit("\n".join(f"polyfitd: {each['loc'][0]}: {each['msg']}. See --help." for each in error.errors()))
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
     _export(settings)
@@ -60,6 +58,4 @@ def _export(settings: Settings) -> None:
         if isinstance(value, SecretStr):
             value = value.get_secret_value()
         if value is not None:
-            os.environ[ENVIRONMENT_PREFIX + name.upper()] = (
-                ",".join(value) if isinstance(value, list) else str(value)
-            )
+            os.environ[ENVIRONMENT_PREFIX + name.upper()] = ",".join(value) if isinstance(value, list) else str(value)

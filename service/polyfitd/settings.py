@@ -27,9 +27,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: PositiveInt = Field(128 * MEBIBYTE, description="Per request, after decompression too")
     max_points: PositiveInt = Field(5_000_000, description="Per request, generated ones too")
-    max_samples: PositiveInt = Field(
-        1_000_000, description="Curve samples, evaluations and inversions per request"
-    )
+    max_samples: PositiveInt = Field(1_000_000, description="Curve samples, evaluations and inversions per request")
     max_series: PositiveInt = Field(10_000, description="Series per batch")
     max_reply_values: PositiveInt = Field(30_000_000, description="Numbers per reply")
     max_seconds: PositiveFloat = Field(30, description="Computing and rendering per request")
@@ -38,9 +36,7 @@ class Settings(BaseSettings):
         256 * MEBIBYTE, description="Bodies and replies that a worker holds at once; more gets a 503"
     )
     stall_seconds: PositiveFloat = Field(10, description="How long an upload or download may stand still")
-    drain_seconds: NonNegativeInt = Field(
-        1, description="How long to keep serving after SIGTERM, with /readyz failing"
-    )
+    drain_seconds: NonNegativeInt = Field(1, description="How long to keep serving after SIGTERM, with /readyz failing")
     shutdown_seconds: PositiveInt = Field(35, description="How long requests in flight then have to finish")
 
     api_key: SecretStr | None = Field(None, description="When set, /v1 needs it as a bearer token")

@@ -33,9 +33,7 @@ class Buffers:
 
     def require_room(self, more: int, body_size: int = 0) -> None:
         if self.held + more > self.limit + (_ROOM_KEPT_FOR_SMALL if body_size <= _SMALL_BYTES else 0):
-            raise overloaded(
-                f"it already holds {self.limit:,} bytes of requests and replies (max_buffered_bytes)"
-            )
+            raise overloaded(f"it already holds {self.limit:,} bytes of requests and replies (max_buffered_bytes)")
 
 
 class _Heavier(Exception):
@@ -97,11 +95,9 @@ class Admission:
             lane.free_places += 1
 
 
-async def _in_thread(
-    lane: _Lane, job: Job, budget: Budget, hang_up: Callable[[], Awaitable[object]]
-) -> Reply:
+async def _in_thread(lane: _Lane, job: Job, budget: Budget, hang_up: Callable[[], Awaitable[object]]) -> Reply:
     watcher = asyncio.ensure_future(hang_up())
-    watcher.add_done_callback(lambda task: task.cancelled() or budget.deadline.expire())
+    watcher.add_done_callback(lambda task: None if task.cancelled() else budget.deadline.expire())
     try:
         return await asyncio.get_running_loop().run_in_executor(lane.executor, job.run, budget)
     except asyncio.CancelledError:

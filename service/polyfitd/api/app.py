@@ -28,9 +28,7 @@ _DOCS_STYLE = b"<style>.parameters-container { max-height: 21em; overflow-y: aut
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
-    sys.setswitchinterval(
-        0.001
-    )  # beside a busy thread, the event loop waits this long after each system call
+    sys.setswitchinterval(0.001)  # beside a busy thread, the event loop waits this long after each system call
     app = FastAPIOffline(
         title="polyfitd",
         version=__version__,
@@ -42,9 +40,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
     )
     admission = Admission(settings)
-    app.router.routes[:0] = [
-        Route(route.path, Endpoint(route, admission), methods=["POST"]) for route in ROUTES
-    ]
+    app.router.routes[:0] = [Route(route.path, Endpoint(route, admission), methods=["POST"]) for route in ROUTES]
     app.include_router(health.router)
     app.add_route("/", _to_docs, include_in_schema=False)
     app.add_route("/docs", _docs, include_in_schema=False)

@@ -87,9 +87,7 @@ def _digest(key: bytes) -> bytes:
 def _require_key(scope: Scope, digest: bytes) -> None:
     scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
     if not (hmac.compare_digest(_digest(token.strip()), digest) and scheme.lower() == b"bearer"):
-        raise Refusal(
-            "unauthorized", "The API key is missing or wrong. Send the header `Authorization: Bearer <key>`."
-        )
+        raise Refusal("unauthorized", "The API key is missing or wrong. Send the header `Authorization: Bearer <key>`.")
 
 
 def _routing_refusal(error: HTTPException, scope: Scope) -> Refusal:
@@ -100,6 +98,4 @@ def _routing_refusal(error: HTTPException, scope: Scope) -> Refusal:
             f"This route does not take {scope['method']}. Use {allowed}; /docs has examples.",
         )
     paths = ", ".join(route.path for route in ROUTES)
-    return Refusal(
-        "not_found", f"There is nothing at {excerpt(scope['path'])}. POST to {paths}, or open /docs."
-    )
+    return Refusal("not_found", f"There is nothing at {excerpt(scope['path'])}. POST to {paths}, or open /docs.")

@@ -17,9 +17,7 @@ from polyfitd.schemas.base import Schema, validate
 from polyfitd.schemas.fit import BatchRequest
 from polyfitd.schemas.replies import Notice
 
-_LIBRARY_WORK = (
-    0.02  # tables and pictures load a library on first use, which the event loop must not wait for
-)
+_LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
 
 @dataclass(slots=True)
@@ -36,9 +34,7 @@ class Job:
         self._route, self._query = route, query
         self._body_format = media.body_format(headers.get("content-type", ""), route.takes_tables)
         self._is_compressed = compression.is_compressed(headers.get("content-encoding", ""))
-        self._reply_format = media.reply_format(
-            dict(query).get("format"), headers.get("accept", ""), route.formats
-        )
+        self._reply_format = media.reply_format(dict(query).get("format"), headers.get("accept", ""), route.formats)
         self.body = b""
         self._request: Schema | None = None
         self._columns: dict[str, str | int] = {}
@@ -66,9 +62,7 @@ class Job:
         from polyfitd.formats.table.request import read_table
 
         is_batch = self._route.request is BatchRequest
-        data, self._columns, self._table_warnings = read_table(
-            body, self._body_format, self._query, is_batch, budget
-        )
+        data, self._columns, self._table_warnings = read_table(body, self._body_format, self._query, is_batch, budget)
         return data
 
     def _write(self, outcome: Any, budget: Budget) -> Reply:
@@ -86,10 +80,6 @@ class Job:
         else:
             from polyfitd.formats.picture import fit_picture, generated_picture
 
-            pieces = (
-                fit_picture(outcome, name, deadline) if is_fit else generated_picture(reply, name, deadline)
-            )
+            pieces = fit_picture(outcome, name, deadline) if is_fit else generated_picture(reply, name, deadline)
         codes = dict.fromkeys(warning["code"] for warning in reply.get("warnings", ()))
-        return Reply(
-            pieces, media.REPLY_TYPES[name], {"polyfitd-warnings": ", ".join(codes)} if codes else {}
-        )
+        return Reply(pieces, media.REPLY_TYPES[name], {"polyfitd-warnings": ", ".join(codes)} if codes else {})

@@ -9,9 +9,7 @@ MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 _BUCKETS = (0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 _REGISTRY = CollectorRegistry()
-_REQUESTS = Counter(
-    "polyfitd_requests", "Requests answered", ["route", "method", "status"], registry=_REGISTRY
-)
+_REQUESTS = Counter("polyfitd_requests", "Requests answered", ["route", "method", "status"], registry=_REGISTRY)
 _SECONDS = Histogram(
     "polyfitd_request_duration_seconds",
     "From the headers to the end of the reply",

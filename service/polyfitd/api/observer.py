@@ -64,9 +64,7 @@ class Observer:
         if self._log_format == "json":
             line = orjson.dumps({"time": time, **fields}).decode()
         else:
-            line = " ".join(
-                [time, *(f"{name}={value}" for name, value in fields.items() if value is not None)]
-            )
+            line = " ".join([time, *(f"{name}={value}" for name, value in fields.items() if value is not None)])
         with suppress(OSError):  # a closed log must not fail the request
             sys.stdout.write(line + "\n")
             sys.stdout.flush()

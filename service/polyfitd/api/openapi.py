@@ -78,9 +78,7 @@ def _reference(kind: type) -> Json:
 
 
 def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
-    examples = {
-        name: {"summary": summary, "value": body} for name, (summary, body) in EXAMPLES[route.path].items()
-    }
+    examples = {name: {"summary": summary, "value": body} for name, (summary, body) in EXAMPLES[route.path].items()}
     bodies: Json = {"application/json": {"schema": _reference(route.request), "examples": examples}}
     if route.takes_tables:
         table = {"type": "string", "description": "A table. Give `order` in the query."}
@@ -105,8 +103,7 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         "description": route.description,
         "parameters": _parameters(route, schemas),
         "requestBody": {"required": True, "content": bodies},
-        "responses": {"200": success}
-        | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
+        "responses": {"200": success} | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
         "security": [{"apiKey": []}] if needs_key else [{}, {"apiKey": []}],
     }
 
@@ -117,9 +114,7 @@ def _refusal(status: int, description: str) -> Json:
         "content": {"application/problem+json": {"schema": _reference(Problem)}},
     }
     if status == 503:
-        response["headers"] = {
-            "Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}
-        }
+        response["headers"] = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
     return response
 
 
@@ -144,9 +139,7 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
             "description": "Of the reply; it overrides `Accept`.",
             "schema": schema,
         }
-    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(
-        parameters.values()
-    )
+    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(parameters.values())
 
 
 def _table_parameter(name: str, field: Json) -> Json:

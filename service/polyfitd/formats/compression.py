@@ -28,8 +28,7 @@ def is_compressed(content_encoding: str) -> bool:
     encoding = content_encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Refusal(
-            "unsupported_media_type",
-            f"The Content-Encoding {excerpt(encoding)} is not read. Use gzip, or none.",
+            "unsupported_media_type", f"The Content-Encoding {excerpt(encoding)} is not read. Use gzip, or none."
         )
     return encoding.endswith("gzip")
 
@@ -52,6 +51,5 @@ def decompress(body: bytes, budget: Budget) -> bytes:
 
 def body_too_large(what: str, limit: int) -> Refusal:
     return Refusal(
-        "too_large",
-        f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns.",
+        "too_large", f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns."
     )

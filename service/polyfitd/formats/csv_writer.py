@@ -39,19 +39,14 @@ def generated_csv(reply: GenerateReply, deadline: Deadline) -> list[bytes]:
     return [b"x,y,truth\n", *_rows(["x", "y", "truth"], reply, deadline)]
 
 
-def _rows(
-    names: list[str], columns: Mapping[str, object], deadline: Deadline, kind: str | None = None
-) -> list[bytes]:
+def _rows(names: list[str], columns: Mapping[str, object], deadline: Deadline, kind: str | None = None) -> list[bytes]:
     arrays = {name: values for name, values in columns.items() if isinstance(values, np.ndarray)}
     selection = [
-        pl.col(name) if name in arrays else pl.lit(kind if name == "kind" else None).alias(name)
-        for name in names
+        pl.col(name) if name in arrays else pl.lit(kind if name == "kind" else None).alias(name) for name in names
     ]
     pieces = []
     for span in spans(len(arrays["x"]), deadline, _ROWS_AT_A_TIME):
         frame = pl.DataFrame({name: values[span] for name, values in arrays.items()}, nan_to_null=True)
-        frame.select(selection).write_csv(
-            text := io.BytesIO(), include_header=False, datetime_format=_TIME_FORMAT
-        )
+        frame.select(selection).write_csv(text := io.BytesIO(), include_header=False, datetime_format=_TIME_FORMAT)
         pieces.append(text.getvalue())
     return pieces

@@ -68,9 +68,7 @@ def _parse_other(body: bytes) -> object:
             'Send UTF-8 JSON, such as {"points": [[0, 1], [1, 3]], "order": 1}. A table needs its Content-Type, '
             f"and --data-binary, as -d strips its line ends: {TABLE_COMMAND}"
         )
-    raise Refusal(
-        "malformed_body", other_format(body) or f"The body is {'not JSON' if body else 'empty'}. {advice}"
-    )
+    raise Refusal("malformed_body", other_format(body) or f"The body is {'not JSON' if body else 'empty'}. {advice}")
 
 
 class _Lifter:
@@ -115,9 +113,7 @@ class _Lifter:
             piece = self._bytes[start : cuts[-1]]
             # Setting bit 5 turns [ into {, and no other character into either.
             count += int(
-                np.count_nonzero(piece | 32 == ord("{"))
-                if has_rows
-                else np.count_nonzero(piece == ord(",")) + 1
+                np.count_nonzero(piece | 32 == ord("{")) if has_rows else np.count_nonzero(piece == ord(",")) + 1
             )
             self._check_count(key, count)
         self._counts[key] += count
@@ -139,8 +135,7 @@ class _Lifter:
             return cut.end() - 1
         if most >= len(body):
             raise Refusal(
-                "malformed_body",
-                "The body is not valid JSON: it ends inside a list. Check that all of it was sent.",
+                "malformed_body", "The body is not valid JSON: it ends inside a list. Check that all of it was sent."
             )
         raise Refusal(
             "too_large",
@@ -165,9 +160,7 @@ class _Lifter:
             self._budget.deadline.check()
             text = b"".join((b"[", view[start + 1 : end], b"]"))
             try:
-                numbers = (
-                    list(chain.from_iterable(_PAIRS.decode(text))) if has_rows else _NUMBERS.decode(text)
-                )
+                numbers = list(chain.from_iterable(_PAIRS.decode(text))) if has_rows else _NUMBERS.decode(text)
                 # struct unboxes floats three times as fast as numpy does.
                 array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
                 piece: Piece = array.reshape(-1, 2) if has_rows else array
@@ -175,8 +168,7 @@ class _Lifter:
                 piece = _parse(text, f"in the list near byte {start:,}")
             if not len(piece) and len(cuts) > 2:
                 raise Refusal(
-                    "malformed_body",
-                    f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it.",
+                    "malformed_body", f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it."
                 )
             yield piece
 

@@ -10,7 +10,7 @@ from polyfitd.numerics.arrays import spans
 from polyfitd.schemas.replies import LazyList
 
 _SLICE = 2**15
-_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z | orjson.OPT_PASSTHROUGH_DATACLASS
 
 
 def write_json(reply: object, value_count: int, deadline: Deadline) -> list[bytes]:

@@ -55,8 +55,7 @@ def _negotiate(accept: str, offered: tuple[str, ...]) -> str:
         media_type = REPLY_TYPES[name]
         ranges = (media_type, media_type.partition("/")[0] + "/*", "*/*")
         return next(
-            ((qualities[each], -vagueness) for vagueness, each in enumerate(ranges) if each in qualities),
-            (0.0, 0),
+            ((qualities[each], -vagueness) for vagueness, each in enumerate(ranges) if each in qualities), (0.0, 0)
         )
 
     best = max(offered, key=preference)

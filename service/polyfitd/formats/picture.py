@@ -73,9 +73,7 @@ def _render(draw: Callable[[Figure], None], image_format: str, deadline: Deadlin
             if image_format == "svg":
                 figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
             else:
-                figure.savefig(
-                    image, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-                )
+                figure.savefig(image, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         except (ValueError, OverflowError) as error:
             raise Refusal(
                 "overflow", "The values are too extreme to draw on an axis. Rescale them, or ask for JSON."
@@ -140,9 +138,7 @@ def _draw_curve(axes: Axes, report: Report) -> None:
         ("prediction", curve.get("prediction_low"), curve.get("prediction_high"), 0.1),
     ):
         if low is not None and high is not None:
-            axes.fill_between(
-                curve["x"], low, high, color=_FIT, alpha=alpha, linewidth=0, label=f"{level} {name}"
-            )
+            axes.fill_between(curve["x"], low, high, color=_FIT, alpha=alpha, linewidth=0, label=f"{level} {name}")
 
 
 def _draw_scores(axes: Axes, reply: FitReply) -> None:
@@ -173,9 +169,7 @@ def _draw_scores(axes: Axes, reply: FitReply) -> None:
 
 
 def _legend(axes: Axes) -> None:
-    axes.legend(
-        loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, fontsize=9, borderpad=0, columnspacing=1.2
-    )
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, fontsize=9, borderpad=0, columnspacing=1.2)
 
 
 def _title(reply: FitReply, axis: Axis) -> str:
@@ -183,16 +177,10 @@ def _title(reply: FitReply, axis: Axis) -> str:
     is_shifted = bool(axis.origin or reply["origin"])
     variable, terms = "t" if is_shifted else "x", []
     for power, value in enumerate(reply["coefficients"][:_MOST_TERMS_SHOWN]):
-        factor = (
-            "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
-        )
+        factor = "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
         if value:
             terms.append(f"{'-' if value < 0 else '+'}~{abs(value):.6g}{factor}")
-    equation = (
-        "y = "
-        + (" ".join(terms).removeprefix("+~") or "0")
-        + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
-    )
+    equation = "y = " + (" ".join(terms).removeprefix("+~") or "0") + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
     notes = [f"order {reply['order']}"]
     if (r_squared := reply["statistics"]["r_squared"]) is not None:
         notes.append(f"R² = {r_squared:.6g}")

@@ -65,9 +65,7 @@ def _require_known(name: str, names: Collection[str]) -> None:
 
 def _set(options: object, key: str, value: object, name: str) -> None:
     if not isinstance(options, dict) or key in options:
-        raise invalid(
-            pointer(tuple(name.split("."))), f"The query gives {excerpt(name)} twice. Give it once."
-        )
+        raise invalid(pointer(tuple(name.split("."))), f"The query gives {excerpt(name)} twice. Give it once.")
     options[key] = value
 
 

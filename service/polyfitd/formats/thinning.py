@@ -16,8 +16,8 @@ def thin(x: Array, y: Array, deadline: Deadline) -> tuple[Indices, Indices]:
     extremes = np.array([x.argmin(), x.argmax(), y.argmin(), y.argmax()])
     occupant = np.full(_CELLS, -1)
     for span in spans(len(x), deadline, 2**16):
-        column = _cell(x[span], *x[extremes[:2]], _CELLS[0])
-        occupant[column, _cell(y[span], *y[extremes[2:]], _CELLS[1])] = np.arange(span.start, span.stop)
+        column = _cell(x[span], x[extremes[0]], x[extremes[1]], _CELLS[0])
+        occupant[column, _cell(y[span], y[extremes[2]], y[extremes[3]], _CELLS[1])] = np.arange(span.start, span.stop)
     sample = np.random.default_rng(0).choice(len(x), MOST_POINTS, replace=False)
     return sample, np.concatenate((occupant[occupant >= 0], extremes))
 

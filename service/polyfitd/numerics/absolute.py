@@ -64,9 +64,7 @@ class _Iterate:
             return False
         covariance_factor, gap = system.covariance_factor, self.gap
 
-        def direction(
-            push_above: Array | float, push_below: Array | float
-        ) -> tuple[Array, Array, Array, Array]:
+        def direction(push_above: Array | float, push_below: Array | float) -> tuple[Array, Array, Array, Array]:
             target = above - below
             target += push_below - push_above
             whitened = self.design.project(weights * target + (down - up) / 2) @ covariance_factor
@@ -75,13 +73,13 @@ class _Iterate:
             d_above, d_below = above * (dual / up - 1) + push_above, push_below - below * (dual / down + 1)
             return system.inverse @ whitened, dual, d_above, d_below
 
-        def lengths() -> tuple[float, float]:
-            dual_fall = max((dual / up).max(), -(dual / down).min())
-            primal_fall = -min((d_above / above).min(), (d_below / below).min())
+        def lengths(dual: Array, d_above: Array, d_below: Array) -> tuple[float, float]:
+            dual_fall = float(max((dual / up).max(), -(dual / down).min()))
+            primal_fall = -float(min((d_above / above).min(), (d_below / below).min()))
             return _TO_BOUNDARY / max(dual_fall, _TO_BOUNDARY), _TO_BOUNDARY / max(primal_fall, _TO_BOUNDARY)
 
         dz, dual, d_above, d_below = direction(0.0, 0.0)
-        dual_length, length = lengths()
+        dual_length, length = lengths(dual, d_above, d_below)
         predicted = (
             gap
             + length * (d_above @ up + d_below @ down)
@@ -90,7 +88,7 @@ class _Iterate:
         centre = gap * (max(predicted, 0.0) / gap) ** 3 / (2 * self.design.size)
         d_above, d_below = (centre + dual * d_above) / up, (centre - dual * d_below) / down
         dz, dual, d_above, d_below = direction(d_above, d_below)
-        dual_length, length = lengths()
+        dual_length, length = lengths(dual, d_above, d_below)
         if not (np.isfinite(dz).all() and dual_length > 0 and length > 0):
             return False
         self.z = self.z + length * dz

@@ -58,9 +58,7 @@ class Design:
             weights, root_scale = (unit / sigma) ** 2, 1 / unit
         x_range = float(x.min()), float(x.max())
         domain, constant = Domain.covering(*x_range), lowest == highest
-        return cls(
-            x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant
-        )
+        return cls(x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
 
     @property
     def size(self) -> int:

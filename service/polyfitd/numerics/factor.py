@@ -75,7 +75,7 @@ def _by_sums(design: Design) -> Factor | None:
         by_last += rows @ design.weighted(rows[-1], span)
         by_y += rows @ design.weighted(design.y[span], span)
     sums = np.concatenate((plain, (2 * by_last - plain[::-1])[1:]))
-    i, j = np.ogrid[: order + 1, : order + 1]
+    i, j = np.indices((order + 1, order + 1))
     triangle, indefinite = lapack.dpotrf((sums[i + j] + sums[abs(i - j)]) / 2)
     if indefinite:
         return None

@@ -93,9 +93,7 @@ class Fit:
         x, y = np.array(through).T
         allowed = _THROUGH_TOLERANCE * max(np.abs(y).max(), self.design.largest_y * self.design.y_scale)
         forms = (self.model, PowerSeries(np.array(self.coefficients), self.origin))
-        is_met = np.any(
-            [np.abs(form.values(x, self.design.deadline) - y) <= allowed for form in forms], axis=0
-        )
+        is_met = np.any([np.abs(form.values(x, self.design.deadline) - y) <= allowed for form in forms], axis=0)
         if not is_met.all():
             raise Refusal(
                 "ill_conditioned",

@@ -38,26 +38,20 @@ def write_formula(model: ChebyshevSeries, coefficients: list[float], origin: flo
     return Formula(None, False)
 
 
-def _reproduces(
-    model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float
-) -> bool:
+def _reproduces(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
     reach = max(model.domain.high - centre, centre - model.domain.low) * scale
     size = 0.0
     for coefficient in reversed(coefficients):
         size = size * reach + max(abs(coefficient), 1e-307 if allowed else 0.0)
     # Horner's error bound; it says nothing if a coefficient has been lost, so the ends are checked too.
-    if 2 * len(coefficients) * EPSILON * size <= allowed and _meets_ends(
-        model, coefficients, centre, scale, allowed
-    ):
+    if 2 * len(coefficients) * EPSILON * size <= allowed and _meets_ends(model, coefficients, centre, scale, allowed):
         return True
     x = model.from_local(_SAMPLES)
     values = PowerSeries(np.array(coefficients)).at_local((x - centre) * scale)
     return bool(_MARGIN * np.abs(values - model.at_local(model.to_local(x))).max() <= allowed)
 
 
-def _meets_ends(
-    model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float
-) -> bool:
+def _meets_ends(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
     chebyshev = model.coefficients.tolist()
     even, odd = sum(chebyshev[::2]), sum(chebyshev[1::2])
     for x, expected in zip(model.domain, (even - odd, even + odd), strict=True):

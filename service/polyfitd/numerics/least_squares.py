@@ -5,6 +5,7 @@ conditioned problems take g in double-double arithmetic and repeat, which reache
 answer for the float64 input. Large ones take one float64 step during the pass that makes the residuals.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -103,7 +104,7 @@ def _residuals_and_gradient(
 ) -> tuple[Array, Array]:
     terms = design.order + 1
     negated = (-u[0][:terms], -u[1][:terms])
-    residuals = np.empty(design.size)
+    residuals, parts = np.empty(design.size), []
     for span in spans(design.size, design.deadline):
         rows = kept_rows or dd.chebyshev_rows(design.x[span], design.domain, design.order)
         high, low = rows.transposed.times(negated)
@@ -111,10 +112,8 @@ def _residuals_and_gradient(
         part = dd.two_sum(high, error + low)
         residuals[span] = part[0]
         projected = rows.times(part if design.weights is None else dd.scale(part, design.weights[span]))
-        if span.start == 0:
-            gradient = projected
-        else:
-            gradient = dd.add(gradient, projected)
+        parts.append(projected)
+    gradient = functools.reduce(dd.add, parts)
     if not parameterisation.is_identity:
         high, low = (np.concatenate((part, -s[terms:])) for part, s in zip(gradient, u, strict=True))
         gradient = parameterisation.directions.transposed.times(dd.two_sum(high, low))
@@ -137,9 +136,7 @@ def _clear_noise(solution: Solution, design: Design, system: System, error: floa
         return
     # Far from the origin even 32 digits can cancel away; exact data has an exact answer.
     exact = interpolate_exactly(design, system.parameterisation.constraints.origin) if is_exact else None
-    if exact and all(
-        abs(float(exact[k]) - values[k]) <= bounds[k] + EPSILON * abs(values[k]) for k in doubtful
-    ):
+    if exact and all(abs(float(exact[k]) - values[k]) <= bounds[k] + EPSILON * abs(values[k]) for k in doubtful):
         for k in doubtful:
             solution.powers[k] = exact[k]
     else:

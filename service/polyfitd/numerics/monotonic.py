@@ -94,10 +94,7 @@ def _solve_with_slopes(system: System, rows: Array, bounds: Array) -> Array | No
     z: Array = right[:rank].T @ (bounds[multipliers > 0] @ left[:, :rank] / singular[:rank])
     null = right[rank:].T
     if null.size:
-        z += (
-            null
-            @ np.linalg.lstsq(system.triangle @ null, system.target - system.triangle @ z, rcond=EPSILON)[0]
-        )
+        z += null @ np.linalg.lstsq(system.triangle @ null, system.target - system.triangle @ z, rcond=EPSILON)[0]
     return z if np.isfinite(norm(z)) else None
 
 
@@ -111,6 +108,5 @@ def _failure(system: System, sign: float) -> Refusal:
             "Remove `monotonic` or one of those, or raise the order.",
         )
     return Refusal(
-        "ill_conditioned",
-        f"float64 cannot find the {shape} fit of order {order} to these points. Lower the order.",
+        "ill_conditioned", f"float64 cannot find the {shape} fit of order {order} to these points. Lower the order."
     )

@@ -16,16 +16,7 @@ from polyfitd.numerics import double_double as dd
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.design import Design
 from polyfitd.numerics.elimination import Contradiction, Equation, eliminate
-from polyfitd.numerics.power_basis import (
-    DIGITS,
-    ONE,
-    ZERO,
-    Row,
-    chebyshev_values,
-    dot,
-    power_matrix,
-    unit_value,
-)
+from polyfitd.numerics.power_basis import DIGITS, ONE, ZERO, Row, chebyshev_values, dot, power_matrix, unit_value
 from polyfitd.refusal import Refusal
 
 _MOST_CANCELLED_DIGITS = 2000
@@ -74,14 +65,13 @@ class Parameterisation:
 
     def power_directions(self, columns: Array) -> Array:
         """The changes in the reported coefficients, in scaled y, that these changes in z make."""
-        return np.array([list(map(float, row)) for row in self._power_rows]).dot(columns)
+        rows: Array = np.array([list(map(float, row)) for row in self._power_rows])
+        return rows @ columns
 
     def powers(self, z: dd.Pair) -> Row:
         """The reported coefficients, not yet rounded to float64."""
         with localcontext(prec=self._digits):
-            exact = [
-                Decimal(high) + Decimal(low) for high, low in zip(z[0].tolist(), z[1].tolist(), strict=True)
-            ]
+            exact = [Decimal(high) + Decimal(low) for high, low in zip(z[0].tolist(), z[1].tolist(), strict=True)]
             y_scale = Decimal(self._y_scale)
             rows = zip(self._power_offset, self._power_rows, strict=True)
             powers = [(offset + dot(row, exact)) * y_scale for offset, row in rows]
@@ -115,7 +105,7 @@ class Parameterisation:
             )
         low = np.array([[float(value - Decimal(float(value))) for value in row] for row in rows])
         self.directions = dd.Matrix(high[:, :-1], low[:, :-1])
-        self.offset = (high[:, -1], low[:, -1])
+        self.offset: dd.Pair = (high[:, -1], low[:, -1])
 
         columns = list(zip(*rows[: self.order + 1], strict=True))
         for power, row in enumerate(self._power_rows):

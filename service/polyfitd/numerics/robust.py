@@ -37,8 +37,7 @@ def _bisquare_ratio(size: Array) -> Array:
 
 ROBUST_LOSSES = {
     "huber": RobustLoss(
-        weight=lambda size: 1.345 / np.maximum(size, 1.345),
-        slope=lambda size: np.where(size <= 1.345, 1.0, 0.0),
+        weight=lambda size: 1.345 / np.maximum(size, 1.345), slope=lambda size: np.where(size <= 1.345, 1.0, 0.0)
     ),
     "bisquare": RobustLoss(
         weight=lambda size: (1 - _bisquare_ratio(size)) ** 2,
@@ -61,7 +60,7 @@ def robust(design: Design, system: System, loss: RobustLoss) -> Solution:
         if estimate <= rounding * typical_root_weight:
             on_curve = np.abs(residuals) <= 64 * rounding
             solution = through_subset(design, system, on_curve) or _finish(weighted, current)
-            solution.robustness, solution.iterations = Robustness(on_curve * 1.0, 0.0, None), steps
+            solution.robustness, solution.iterations = Robustness(on_curve.astype(float), 0.0, None), steps
             return solution
         # A median can flip between two values for ever; averaging settles on the same fixed point.
         scale = (scale + estimate) / 2 if steps >= _STEPS_BEFORE_DAMPING else estimate
@@ -103,9 +102,7 @@ def median(values: Array) -> float:
 def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) -> tuple[System, Array]:
     """Fit the residuals rather than y, so that the error of the solve shrinks with the step."""
     factor = factorise(weighted.with_y(residuals))
-    current = System(
-        factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation
-    )
+    current = System(factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation)
     try:
         current.require_determined(weighted)
     except Refusal as refusal:
@@ -135,6 +132,4 @@ def _robustness(residuals: Array, loss: RobustLoss, free: int) -> Robustness:
     if count <= free or mean_slope <= 0:
         return Robustness(weights, scale, None)
     correction = 1 + free / count * float(slopes.var()) / mean_slope**2
-    return Robustness(
-        weights, scale, correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope
-    )
+    return Robustness(weights, scale, correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope)

@@ -43,9 +43,7 @@ def solve(
 
 
 def _trimmed(series: Series) -> Series:
-    return replace(
-        series, coefficients=series.coefficients[: np.flatnonzero(series.coefficients).max(initial=0) + 1]
-    )
+    return replace(series, coefficients=series.coefficients[: np.flatnonzero(series.coefficients).max(initial=0) + 1])
 
 
 def _solve_locally(
@@ -79,9 +77,7 @@ def _solve_locally(
         for span in spans(len(crossing), deadline):
             found = _bracketed(series, values[crossing[span]], edges[edge - 1], edges[edge])
             parts.append((crossing[span], found, np.zeros(len(found), bool)))
-        parts.append(
-            (touching, np.full(len(touching), edges[edge]), np.full(len(touching), edges[edge] in turning))
-        )
+        parts.append((touching, np.full(len(touching), edges[edge]), np.full(len(touching), edges[edge] in turning)))
     owners, t, tangent = (np.concatenate(column) for column in zip(*parts, strict=True))
     order = np.argsort(owners, kind="stable")
     return Roots(owners[order], t[order], tangent[order])
@@ -92,9 +88,7 @@ def _turning_points(series: Series, low: float, high: float, deadline: Deadline)
         return np.empty(0)
     # Differentiating multiplies by up to 2 * order², which must not overflow.
     size = np.abs(series.coefficients).max()
-    derivative = replace(
-        series, coefficients=series.coefficients / (2.0**13 if size > 1e300 else 1)
-    ).local_derivative()
+    derivative = replace(series, coefficients=series.coefficients / (2.0**13 if size > 1e300 else 1)).local_derivative()
     return _solve_locally(_trimmed(derivative), np.zeros(1), low, high, deadline).x
 
 
@@ -121,11 +115,10 @@ def _bracketed(series: Series, values: Array, start: float, end: float) -> Array
         if settled.all():
             break
         step = np.abs(newton - t)
-        following = np.where(inside & (0 < step) & (step < last_step / 4), newton, _halfway(low, high))
+        following = np.where(inside & (step > 0) & (step < last_step / 4), newton, _halfway(low, high))
         last_step = np.abs(following - t)
-        t, low, high, last_step, values, pending = (
-            array[~settled] for array in (following, low, high, last_step, values, pending)
-        )
+        t, low, high, last_step, values = (array[~settled] for array in (following, low, high, last_step, values))
+        pending = pending[~settled]
     return roots
 
 

@@ -45,7 +45,8 @@ def select_order(
     if design.size < _FEWEST_POINTS:
         raise Refusal(
             "too_few_points",
-            f'`order: "auto"` needs {_FEWEST_POINTS} points, and {design.size} are used. Add points, or give the order.',
+            f'`order: "auto"` needs {_FEWEST_POINTS} points, and {design.size} are used. '
+            "Add points, or give the order.",
         )
     systems = _solvable_systems(design, constraints)
     fits = np.zeros((len(systems), design.order + 1))
@@ -56,9 +57,7 @@ def select_order(
     candidates, exact = [], None
     for index, system in enumerate(systems):
         order, free = system.parameterisation.order, len(system.target)
-        rounding = (
-            4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
-        )
+        rounding = 4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
         if exact is None and misfits[index] <= rounding * math.sqrt(design.total_weight):
             exact = system
         elif design.size - free < _FEWEST_DOF:
@@ -78,7 +77,8 @@ def select_order(
     if not candidates:
         raise Refusal(
             "too_few_points",
-            f"No order that meets the constraints leaves {_FEWEST_DOF} degrees of freedom. Add points, or give the order.",
+            f"No order that meets the constraints leaves {_FEWEST_DOF} degrees of freedom. "
+            "Add points, or give the order.",
         )
     by_order = {system.parameterisation.order: system for system in systems}
     return Selection(exact or by_order[_best_order(candidates, criterion)], candidates)

@@ -42,9 +42,7 @@ class ChiSquared(NamedTuple):
     chi_squared_p_value: float | None
 
 
-def summarise(
-    design: Design, parameterisation: Parameterisation, solution: Solution, known_sigma: bool
-) -> Statistics:
+def summarise(design: Design, parameterisation: Parameterisation, solution: Solution, known_sigma: bool) -> Statistics:
     count, free, constraints = design.size, len(parameterisation.free), parameterisation.constraints
     dof = max(0, count - free)
     sizes = np.abs(solution.residuals)

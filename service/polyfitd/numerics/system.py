@@ -33,15 +33,13 @@ class System:
         self.condition = size * norm(self.inverse) / math.sqrt(parameterisation.order + 1)
 
     def solve(self) -> Array:
-        return self.inverse.dot(self.target)
+        return self.inverse @ self.target
 
     def chebyshev(self, z: Array) -> Array:
         parameterisation = self.parameterisation
         if parameterisation.is_identity:
             return z
-        return parameterisation.offset[0][
-            : parameterisation.order + 1
-        ] + parameterisation.chebyshev_directions(z)
+        return parameterisation.offset[0][: parameterisation.order + 1] + parameterisation.chebyshev_directions(z)
 
     @property
     def covariance_factor(self) -> Array:

@@ -53,9 +53,7 @@ class Diagnostics(NamedTuple):
     cooks_distance: Array
 
 
-def error_scale(
-    design: Design, solution: Solution, statistics: Statistics, known_sigma: bool
-) -> float | None:
+def error_scale(design: Design, solution: Solution, statistics: Statistics, known_sigma: bool) -> float | None:
     """What multiplies the unit-variance factors, or None where the textbook formula does not hold."""
     if statistics.residual_sd is None:
         return None
@@ -64,9 +62,7 @@ def error_scale(
     return (1.0 if known_sigma else statistics.residual_sd) / design.root_weight_scale
 
 
-def coefficient_errors(
-    coefficients: Array, factor: Array, spread: Spread, confidence: float
-) -> CoefficientErrors:
+def coefficient_errors(coefficients: Array, factor: Array, spread: Spread, confidence: float) -> CoefficientErrors:
     """`factor` is to the reported coefficients what `spread.factor` is to the Chebyshev ones."""
     errors = np.hypot.reduce(factor, axis=1, initial=0.0)
     margins = errors * spread.quantile(confidence)

@@ -10,13 +10,7 @@ from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
 
-_MICROSECONDS: dict[TimeUnit, float] = {
-    "second": 1e6,
-    "minute": 6e7,
-    "hour": 3.6e9,
-    "day": 8.64e10,
-    "year": 3.15576e13,
-}
+_MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.6e9, "day": 8.64e10, "year": 3.15576e13}
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 
 
@@ -38,16 +32,10 @@ class Axis:
         return (positions - np.datetime64(self.origin)) / np.timedelta64(1, "us") / _MICROSECONDS[self.unit]
 
     def number(self, position: float | datetime, pointer: str) -> float:
-        return float(
-            self.numbers(np.array([position], TIME if isinstance(position, datetime) else float), pointer)[0]
-        )
+        return float(self.numbers(np.array([position], TIME if isinstance(position, datetime) else float), pointer)[0])
 
     def range(
-        self,
-        low: float | datetime | None,
-        high: float | datetime | None,
-        default: tuple[float, float],
-        place: str,
+        self, low: float | datetime | None, high: float | datetime | None, default: tuple[float, float], place: str
     ) -> tuple[float, float]:
         """`x_min` and `x_max` of the object at `place`."""
         start = default[0] if low is None else self.number(low, f"{place}/x_min")
@@ -72,9 +60,7 @@ class Axis:
     def positions(self, numbers: Array) -> Positions:
         positions = self.optional_positions(numbers)
         if not np.isfinite(positions).all():
-            what = (
-                "A time would fall outside the years 1 to 9999" if self.origin else "An x would pass 1.8e308"
-            )
+            what = "A time would fall outside the years 1 to 9999" if self.origin else "An x would pass 1.8e308"
             raise Refusal("overflow", f"{what}. Narrow `x_min` and `x_max`.")
         return positions
 

@@ -28,9 +28,7 @@ def answer_evaluation(
 ) -> EvaluateReply:
     reached = x = polynomial.axis.numbers(question.x, f"{place}/x")
     if question.integral_from is None:
-        y = replace(polynomial, series=polynomial.series.derivative(question.derivative)).values(
-            x, budget.deadline
-        )
+        y = replace(polynomial, series=polynomial.series.derivative(question.derivative)).values(x, budget.deadline)
     else:
         start = polynomial.axis.number(question.integral_from, f"{place}/integral_from")
         y = require_finite(

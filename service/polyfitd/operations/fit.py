@@ -64,15 +64,11 @@ def reserve_fit(options: FitOptions, count: int, budget: Budget) -> float:
     return 0.01 + 20 * work if is_iterative else work
 
 
-def fit_points(
-    points: PointSet, options: FitOptions, budget: Budget, place: str, truth: Truth | None = None
-) -> Report:
+def fit_points(points: PointSet, options: FitOptions, budget: Budget, place: str, truth: Truth | None = None) -> Report:
     usable = Usable.of(points, options.missing, place)
     positions = usable.take(points.x)
     axis = _axis(positions, options)
-    weights, sigma = (
-        None if column is None else usable.take(column) for column in (points.weights, points.sigma)
-    )
+    weights, sigma = (None if column is None else usable.take(column) for column in (points.weights, points.sigma))
     x = axis.numbers(positions, f"{place}/x")
     design = Design.of(x, usable.take(points.y), options.highest_order, budget.deadline, weights, sigma)
     constraints = Constraints(
@@ -96,31 +92,19 @@ def fit_points(
         descent = DescentSettings(**dict(options.gradient_descent or DEFAULT_DESCENT))
     solution = solve(design, system, Method(options.loss, options.monotonic, descent))
     return Report(
-        Fit(design, system, solution, sigma is not None),
-        options,
-        points,
-        usable,
-        axis,
-        budget,
-        truth,
-        candidates,
+        Fit(design, system, solution, sigma is not None), options, points, usable, axis, budget, truth, candidates
     )
 
 
 def _axis(positions: Positions, options: FitOptions) -> Axis:
     if positions.dtype == TIME:
         if isinstance(options.origin, float):
-            raise invalid(
-                "/origin", "`origin` is a number, but `x` is times. Send a time such as 2024-01-01."
-            )
+            raise invalid("/origin", "`origin` is a number, but `x` is times. Send a time such as 2024-01-01.")
         return Axis(options.origin or positions.min().item(), options.time_unit)
     if isinstance(options.origin, datetime):
-        raise invalid(
-            "/origin", "`origin` is a time, but `x` is numbers. Send a number, or x as ISO 8601 times."
-        )
+        raise invalid("/origin", "`origin` is a time, but `x` is numbers. Send a number, or x as ISO 8601 times.")
     if options.time_unit != "day":
         raise invalid(
-            "/time_unit",
-            "`time_unit` has no effect when `x` is numbers. Remove it, or send x as ISO 8601 times.",
+            "/time_unit", "`time_unit` has no effect when `x` is numbers. Remove it, or send x as ISO 8601 times."
         )
     return Axis()

@@ -35,7 +35,5 @@ def make_points(spec: GeneratorSpec, budget: Budget) -> tuple[GenerateReply, Tru
     y = exact = truth(x)
     if spec.noise:
         y = exact + spec.noise * generators.unit_noise(spec.n, spec.noise_distribution, spec.seed)
-    require_finite(
-        y, "A generated value", "Narrow the range of x, or use smaller coefficients, frequency or noise."
-    )
+    require_finite(y, "A generated value", "Narrow the range of x, or use smaller coefficients, frequency or noise.")
     return GenerateReply(x=x, y=y, truth=exact, truth_coefficients=coefficients), truth

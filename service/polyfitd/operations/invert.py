@@ -55,26 +55,20 @@ def answer_inversion(
     def build(span: slice) -> list[Any]:
         bounds = starts[span.start : span.stop + 1]
         part = slice(bounds[0], bounds[-1])
-        low, high = (
-            axis.optional_positions(found.x[part] + sign * margins[part]).tolist() for sign in (-1, 1)
-        )
+        low, high = (axis.optional_positions(found.x[part] + sign * margins[part]).tolist() for sign in (-1, 1))
         flat = [{"x": a, "low": b, "high": c} for a, b, c in zip(x[part].tolist(), low, high, strict=True)]
         edges = (bounds - bounds[0]).tolist()
         return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
 
     warnings = polynomial.extrapolation(found.x, "Some solutions are")
     if len(unsolved := np.flatnonzero(np.diff(starts) == 0)):
-        where = (
-            f" from {axis.text(x_range[0])} to {axis.text(x_range[1])}" if math.isfinite(sum(x_range)) else ""
-        )
+        where = f" from {axis.text(x_range[0])} to {axis.text(x_range[1])}" if math.isfinite(sum(x_range)) else ""
         message = f"No x{where} gives {len(unsolved):,} of the y, the first being {question.y[unsolved[0]]}."
         warnings.append(Notice(code="no_solution", message=message))
     return InvertReply(solutions=LazyList(len(question.y), build), warnings=warnings)
 
 
-def _margins(
-    polynomial: Polynomial, found: roots.Roots, question: Invert, confidence: float, budget: Budget
-) -> Array:
+def _margins(polynomial: Polynomial, found: roots.Roots, question: Invert, confidence: float, budget: Budget) -> Array:
     """quantile * sqrt(curve error² + measurement error²) / |slope|, or NaN."""
     new_errors = polynomial.measurement_errors(question)
     if new_errors is None or polynomial.spread is None or polynomial.domain is None:

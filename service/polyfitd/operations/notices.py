@@ -12,9 +12,7 @@ def fit_notices(fit: Fit, usable: Usable, axis: Axis) -> list[Notice]:
         message = f'Points left out for a missing value: {usable.dropped:,}. `missing: "error"` refuses them instead.'
         notices.append(Notice(code="points_dropped", message=message))
     if not fit.solution.converged:
-        steps, fix = (
-            ("epochs", "Raise `epochs`") if fit.solution.history else ("steps", "Try the loss `absolute`")
-        )
+        steps, fix = ("epochs", "Raise `epochs`") if fit.solution.history else ("steps", "Try the loss `absolute`")
         message = f"The fit is not the optimum: it stopped after {fit.solution.iterations:,} {steps}. {fix}."
         notices.append(Notice(code="not_converged", message=message))
     if not fit.formula.coefficients_suffice or fit.has_underflow:

@@ -91,10 +91,7 @@ class Polynomial:
             require_finite(np.abs(y) + margins, "A band", _FIX)
             return y - margins, y + margins
 
-        quantile, curve_errors = (
-            self.spread.quantile(confidence),
-            self.spread.curve_errors(x, self.domain, deadline),
-        )
+        quantile, curve_errors = (self.spread.quantile(confidence), self.spread.curve_errors(x, self.domain, deadline))
         bands["confidence_low"], bands["confidence_high"] = limits(curve_errors)
         if (new_errors := self.measurement_errors(measurements)) is not None:
             bands["prediction_low"], bands["prediction_high"] = limits(np.hypot(curve_errors, new_errors))
@@ -107,5 +104,8 @@ class Polynomial:
         slack = 1e-12 * self.domain.width
         if low - slack <= x.min() and x.max() <= high + slack:
             return []
-        message = f"{what} outside the fitted range, {self.axis.text(low)} to {self.axis.text(high)}, where a polynomial soon goes astray."
+        message = (
+            f"{what} outside the fitted range, {self.axis.text(low)} to {self.axis.text(high)}, where a "
+            "polynomial soon goes astray."
+        )
         return [Notice(code="extrapolation", message=message)]

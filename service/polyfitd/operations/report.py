@@ -59,9 +59,7 @@ class Report:
             )
             reply["warnings"] += reply["evaluation"]["warnings"]
         if options.invert:
-            reply["inversion"] = answer_inversion(
-                polynomial, options.invert, options.confidence, budget, "/invert"
-            )
+            reply["inversion"] = answer_inversion(polynomial, options.invert, options.confidence, budget, "/invert")
             reply["warnings"] += reply["inversion"]["warnings"]
         if curve := options.sampled_curve:
             x = self.sample_x(curve)
@@ -84,9 +82,7 @@ class Report:
         polynomial, deadline = self.polynomial, self._budget.deadline
         curve = replies.SampledCurve(x=polynomial.axis.positions(x), y=polynomial.values(x, deadline))
         if self._truth:
-            curve["truth"] = require_finite(
-                self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`."
-            )
+            curve["truth"] = require_finite(self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
         if self.options.bands:
             curve = {**curve, **polynomial.bands(x, curve["y"], self.options.confidence, None, deadline)}
         return curve
@@ -102,11 +98,7 @@ class Report:
         return residuals
 
     def _statistics(self) -> replies.Statistics:
-        figures = {
-            "n": self.fit.statistics.n,
-            "dropped": self.usable.dropped,
-            **self.fit.statistics._asdict(),
-        }
+        figures = {"n": self.fit.statistics.n, "dropped": self.usable.dropped, **self.fit.statistics._asdict()}
         if self.points.sigma is not None:
             figures |= statistics.chi_squared(self.fit.statistics, self.fit.solution)._asdict()
         return cast(replies.Statistics, figures)
@@ -114,15 +106,10 @@ class Report:
     def _solver(self) -> replies.Solver:
         options, solution = self.options, self.fit.solution
         solver = replies.Solver(
-            method=options.method,
-            loss=options.loss,
-            converged=bool(solution.converged),
-            iterations=solution.iterations,
+            method=options.method, loss=options.loss, converged=bool(solution.converged), iterations=solution.iterations
         )
         if solution.history:
-            solver["history"] = replies.History(
-                epoch=solution.history.epochs, mean_loss=solution.history.mean_losses
-            )
+            solver["history"] = replies.History(epoch=solution.history.epochs, mean_loss=solution.history.mean_losses)
         return solver
 
     def _selection(self, candidates: list[selection.Candidate]) -> replies.OrderChoice:
@@ -138,7 +125,4 @@ class Report:
         columns = diagnose(fit.design, fit.system, fit.solution, fit.spread)._asdict()
         if fit.solution.robustness:
             columns["robust_weights"] = fit.solution.robustness.weights
-        return cast(
-            replies.Diagnostics,
-            {name: self.usable.in_input_order(values) for name, values in columns.items()},
-        )
+        return cast(replies.Diagnostics, {name: self.usable.in_input_order(values) for name, values in columns.items()})

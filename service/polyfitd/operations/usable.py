@@ -27,12 +27,7 @@ class Usable:
                 raise points.refusal(place, column, index, f"{column} is {found}, and {expected}.")
 
         complete = None
-        for name, values in (
-            ("x", points.x),
-            ("y", points.y),
-            ("weights", points.weights),
-            ("sigma", points.sigma),
-        ):
+        for name, values in (("x", points.x), ("y", points.y), ("weights", points.weights), ("sigma", points.sigma)):
             if values is None or (finite := np.isfinite(values)).all():
                 continue
             require(~np.isinf(values), name, values, "must be finite. Correct it, or mark it as missing")

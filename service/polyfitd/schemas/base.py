@@ -85,8 +85,7 @@ def validate(adapter: TypeAdapter[_Valid], data: object, location: Location = ()
     except ValidationError as error:
         errors = [(pointer((*location, *place)), detail) for place, detail in problems(error)]
     detail = " ".join(
-        f"{place or 'The request'}: {text.rstrip('.')}{'' if text[-1] == '?' else '.'}"
-        for place, text in errors[:3]
+        f"{place or 'The request'}: {text.rstrip('.')}{'' if text[-1] == '?' else '.'}" for place, text in errors[:3]
     )
     raise Refusal("invalid_request", detail, errors[:_MOST_ERRORS])
 

@@ -51,9 +51,7 @@ def to_numbers(piece: Piece) -> Array:
 
 
 def to_positions(piece: Piece) -> Positions:
-    if not isinstance(piece, list) or not isinstance(
-        next((item for item in piece if item is not None), 0), str
-    ):
+    if not isinstance(piece, list) or not isinstance(next((item for item in piece if item is not None), 0), str):
         return to_numbers(piece)
     microseconds: list[int] = []
     try:
@@ -86,8 +84,7 @@ def _column(
             if not (valid := is_valid(column)).all():
                 index = int(valid.argmin())
                 raise FieldError(
-                    (index,),
-                    f"Should be {expected}, not {'null' if np.isnan(column[index]) else column[index]}",
+                    (index,), f"Should be {expected}, not {'null' if np.isnan(column[index]) else column[index]}"
                 )
         return column
 

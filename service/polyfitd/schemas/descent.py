@@ -5,15 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from polyfitd.schemas.base import FieldError, Schema
-from polyfitd.schemas.scalars import (
-    MAX_ENTRIES,
-    Coefficients,
-    Count,
-    NonNegative,
-    Positive,
-    PositiveCount,
-    Seed,
-)
+from polyfitd.schemas.scalars import MAX_ENTRIES, Coefficients, Count, NonNegative, Positive, PositiveCount, Seed
 
 
 class GradientDescent(Schema):

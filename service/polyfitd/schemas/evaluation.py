@@ -20,15 +20,11 @@ class Measurements(Schema):
     confidence: Probability | None = Field(
         None, description="The level of the intervals: 0.95, or inside a fit that fit's."
     )
-    replicates: PositiveCount = Field(
-        1, description="The number of readings averaged in each new measurement."
-    )
+    replicates: PositiveCount = Field(1, description="The number of readings averaged in each new measurement.")
     weights: PositiveNumbers | None = Field(
         None, description="The weight of each new reading, on the scale of the fit's weights."
     )
-    sigma: PositiveNumbers | None = Field(
-        None, description="The known standard deviation of each new reading."
-    )
+    sigma: PositiveNumbers | None = Field(None, description="The known standard deviation of each new reading.")
 
     def _require_length(self, name: str, length: int) -> None:
         if self.weights is not None:
@@ -36,8 +32,7 @@ class Measurements(Schema):
         for field, column in ("weights", self.weights), ("sigma", self.sigma):
             if column is not None and len(column) != length:
                 raise FieldError(
-                    (field,),
-                    f"`{field}` has {len(column)} values and `{name}` has {length}. Send one for each",
+                    (field,), f"`{field}` has {len(column)} values and `{name}` has {length}. Send one for each"
                 )
 
     def _forbid_measurements(self, reason: str) -> None:
@@ -57,9 +52,7 @@ class Evaluate(Measurements):
     @model_validator(mode="after")
     def _one_question(self) -> Self:
         for asked in self.changed("derivative", "integral_from", "bands")[:1]:
-            self.forbid(
-                {"derivative", "integral_from", "bands"} - {asked}, f"does not combine with `{asked}`"
-            )
+            self.forbid({"derivative", "integral_from", "bands"} - {asked}, f"does not combine with `{asked}`")
         if not self.bands:
             self._forbid_measurements("has no effect without `bands: true`")
         self._require_length("x", len(self.x))
@@ -85,24 +78,16 @@ class Invert(Measurements):
 
 class PolynomialSource(Schema):
     model: Model | None = Field(None, description="The `model` of a fit. Send this or `coefficients`.")
-    coefficients: Coefficients | None = Field(
-        None, description="Of powers of `x - origin`, constant term first."
-    )
-    origin: Position | None = Field(
-        None, description="With `coefficients`: 0 by default; a time makes x times."
-    )
-    time_unit: TimeUnit = Field(
-        "day", description="With `coefficients` and a time as `origin`: what x counts in."
-    )
+    coefficients: Coefficients | None = Field(None, description="Of powers of `x - origin`, constant term first.")
+    origin: Position | None = Field(None, description="With `coefficients`: 0 by default; a time makes x times.")
+    time_unit: TimeUnit = Field("day", description="With `coefficients` and a time as `origin`: what x counts in.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.model is None) == (self.coefficients is None):
             raise FieldError(("model",), "Send exactly one of `model` and `coefficients`")
         if self.model:
-            self.forbid(
-                ("time_unit", "origin") if self.origin else ("time_unit",), "has no effect with `model`"
-            )
+            self.forbid(("time_unit", "origin") if self.origin else ("time_unit",), "has no effect with `model`")
         elif not isinstance(self.origin, datetime):
             self.forbid(("time_unit",), "has no effect unless `origin` is a time")
         return self

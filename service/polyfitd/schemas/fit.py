@@ -61,22 +61,17 @@ DEFAULT_CURVE, DEFAULT_SELECTION, DEFAULT_DESCENT = (
 
 class FitOptions(Schema):
     order: OrderOrAuto = Field(description='The highest power, from 0 to 50, or `"auto"` to choose it.')
-    method: Literal["closed_form", "gradient_descent"] = Field(
-        "closed_form", description="How to find the fit."
-    )
+    method: Literal["closed_form", "gradient_descent"] = Field("closed_form", description="How to find the fit.")
     gradient_descent: GradientDescent | None = Field(None, description="The settings of that method.")
     loss: Literal["squared", "absolute", "huber", "bisquare"] = Field(
-        "squared",
-        description="What to minimise. The last three resist outliers; descent takes the first two.",
+        "squared", description="What to minimise. The last three resist outliers; descent takes the first two."
     )
     origin: Position | None = Field(
         None,
         description="`coefficients` are of powers of `x - origin`: set it for years and Unix times. "
         "By default 0, or for times the earliest used.",
     )
-    time_unit: TimeUnit = Field(
-        "day", description="With times as x, what x counts in. A year is 365.25 days."
-    )
+    time_unit: TimeUnit = Field("day", description="With times as x, what x counts in. A year is 365.25 days.")
     missing: Literal["drop", "error"] = Field(
         "drop", description="Whether a point with a missing value is left out, with a warning, or refused."
     )
@@ -84,9 +79,9 @@ class FitOptions(Schema):
     fixed: Annotated[dict[_Power, Number], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None = Field(
         None, description='Hold the coefficients of these powers at these values, as in `{"1": 0}`.'
     )
-    through: (
-        Annotated[list[tuple[Position, Number]], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None
-    ) = Field(None, description="Make the curve pass through these points, as in `[[0, 1]]`.")
+    through: Annotated[list[tuple[Position, Number]], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None = Field(
+        None, description="Make the curve pass through these points, as in `[[0, 1]]`."
+    )
     monotonic: Literal["increasing", "decreasing"] | None = Field(
         None, description="Keep the slope of one sign everywhere between the smallest and largest x."
     )
@@ -97,17 +92,13 @@ class FitOptions(Schema):
     selection: Selection | None = Field(None, description='The settings of `order: "auto"`.')
     confidence: Probability = Field(DEFAULT_CONFIDENCE, description="The level of every interval.")
     residuals: Flag = Field(True, description="`false` leaves out `residuals`, and a generator's `points`.")
-    curve: Curve | None = Field(
-        None, description="Where to sample the curve; by default 100 times over the x used."
-    )
+    curve: Curve | None = Field(None, description="Where to sample the curve; by default 100 times over the x used.")
     bands: Flag = Field(False, description="Add pointwise confidence and prediction bands to `curve`.")
     diagnostics: Flag = Field(False, description="Add the leverage and influence of each point.")
     evaluate: Evaluate | None = Field(
         None, description="Evaluate this fit, as `/v1/evaluate` would; answered in `evaluation`."
     )
-    invert: Invert | None = Field(
-        None, description="Invert this fit, as `/v1/invert` would; answered in `inversion`."
-    )
+    invert: Invert | None = Field(None, description="Invert this fit, as `/v1/invert` would; answered in `inversion`.")
 
     @property
     def highest_order(self) -> int:
@@ -146,9 +137,7 @@ class FitOptions(Schema):
 
     def _check_descent(self) -> None:
         method = '`method: "gradient_descent"`'
-        names = (
-            ["monotonic"] + ["loss"] * (self.loss in ("huber", "bisquare")) + ["through"] * bool(self.through)
-        )
+        names = ["monotonic"] + ["loss"] * (self.loss in ("huber", "bisquare")) + ["through"] * bool(self.through)
         self.forbid(names + ["fixed"] * (self.held not in ({}, {0: 0})), f"does not combine with {method}")
         settings = self.gradient_descent or DEFAULT_DESCENT
         for name in "step_weights", "initial_coefficients":
@@ -180,18 +169,14 @@ class FitOptions(Schema):
 
 def _forbid_settings(name: str, settings: Schema, other: str) -> None:
     for field in settings.changed():
-        raise FieldError(
-            (name, field), f"`{name}.{field}` has no effect with {other}. Remove or change one of them"
-        )
+        raise FieldError((name, field), f"`{name}.{field}` has no effect with {other}. Remove or change one of them")
 
 
 class FitRequest(FitOptions):
     """Points or a generator, an order, and any options."""
 
     points: Points | None = Field(None, description=f"The points to fit. {_POINTS}")
-    generator: GeneratorSpec | None = Field(
-        None, description="Make the points instead. Send this or `points`."
-    )
+    generator: GeneratorSpec | None = Field(None, description="Make the points instead. Send this or `points`.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -207,8 +192,8 @@ class Series(Schema):
 
     id: str = Field(description="Its name, unique in the request.")
     # Validated with the series' fit, so that bad points fail that series alone.
-    points: Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)] = (
-        Field(description=_POINTS)
+    points: Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)] = Field(
+        description=_POINTS
     )
 
 
@@ -217,9 +202,7 @@ class BatchRequest(FitOptions):
 
     series: Annotated[list[Series], Field(fail_fast=True)] = Field(description="The series to fit.")
     residuals: Flag = Field(False, description="Add each fit's `residuals`.")
-    curve: Curve | None = Field(
-        None, description="Add each fit's `curve`; `{}` samples it 100 times over the x used."
-    )
+    curve: Curve | None = Field(None, description="Add each fit's `curve`; `{}` samples it 100 times over the x used.")
 
     @property
     def sampled_curve(self) -> Curve | None:
@@ -231,8 +214,7 @@ class BatchRequest(FitOptions):
         for index, series in enumerate(self.series):
             if series.id in seen:
                 raise FieldError(
-                    ("series", index, "id"),
-                    f"The id {excerpt(series.id)} is used twice. Give each series its own",
+                    ("series", index, "id"), f"The id {excerpt(series.id)} is used twice. Give each series its own"
                 )
             seen.add(series.id)
         return self

@@ -6,15 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from polyfitd.schemas.base import FieldError, Schema
-from polyfitd.schemas.scalars import (
-    MAX_ENTRIES,
-    Coefficients,
-    NonNegative,
-    Number,
-    Position,
-    PositiveCount,
-    TimeUnit,
-)
+from polyfitd.schemas.scalars import MAX_ENTRIES, Coefficients, NonNegative, Number, Position, PositiveCount, TimeUnit
 
 _Row = Annotated[list[Number], Field(max_length=MAX_ENTRIES, fail_fast=True)]
 
@@ -46,15 +38,12 @@ class Model(Schema):
 
     version: Annotated[Literal[1], BeforeValidator(_readable_version)] = Field(description="Of this format.")
     domain: Annotated[list[Number], Field(min_length=2, max_length=2, fail_fast=True)] = Field(
-        description="[a, b]: the range of x used, widened if it has no width. With times, in `time_unit`s since `origin`."
+        description="[a, b]: the range of x used, widened if it has no width. "
+        "With times, in `time_unit`s since `origin`."
     )
     chebyshev_coefficients: Coefficients = Field(description="c, from T_0 up.")
-    uncertainty: ModelUncertainty | None = Field(
-        None, description="Present where the fit has an `uncertainty`."
-    )
-    origin: Position | None = Field(
-        None, description="Present where x is times: the time at which x counts as 0."
-    )
+    uncertainty: ModelUncertainty | None = Field(None, description="Present where the fit has an `uncertainty`.")
+    origin: Position | None = Field(None, description="Present where x is times: the time at which x counts as 0.")
     time_unit: TimeUnit | None = Field(None, description="Present where x is times: what x counts in.")
 
     @model_validator(mode="after")
@@ -63,9 +52,7 @@ class Model(Schema):
         if not 0 < self.domain[1] - self.domain[0] < math.inf:
             raise FieldError(("domain",), f"{self.domain} should ascend, by a finite width. {fix}")
         if isinstance(self.origin, float) or (self.origin is None) != (self.time_unit is None):
-            raise FieldError(
-                ("origin",), f"A model has both a time as `origin` and a `time_unit`, or neither. {fix}"
-            )
+            raise FieldError(("origin",), f"A model has both a time as `origin` and a `time_unit`, or neither. {fix}")
         if self.uncertainty:
             rows, terms = self.uncertainty.covariance_factor, len(self.chebyshev_coefficients)
             if len(rows) != terms or len({len(row) for row in rows}) != 1 or len(rows[0]) > terms:
@@ -74,7 +61,5 @@ class Model(Schema):
                     f"Should be {terms} rows of one length, at most {terms}, to match `chebyshev_coefficients`. {fix}",
                 )
             if (self.uncertainty.dof is None) != (self.uncertainty.weighting == "sigma"):
-                raise FieldError(
-                    ("uncertainty", "dof"), f"Should be null exactly when `weighting` is sigma. {fix}"
-                )
+                raise FieldError(("uncertainty", "dof"), f"Should be null exactly when `weighting` is sigma. {fix}")
         return self

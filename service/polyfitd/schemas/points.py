@@ -67,7 +67,8 @@ class PointColumns(Schema):
             if column is not None and len(column) != len(self.x):
                 raise FieldError(
                     (name,),
-                    f"`{name}` has {len(column)} values and `x` has {len(self.x)}. Send one for each x, null where it is missing",
+                    f"`{name}` has {len(column)} values and `x` has {len(self.x)}. "
+                    "Send one for each x, null where it is missing",
                 )
         return self
 
@@ -128,9 +129,7 @@ class _Rows:
                 seen.update(keys)
                 for absent in sorted(_KEYS.difference(keys)):
                     if absent in "xy":
-                        raise FieldError(
-                            (index, absent), "This is required. Add it, as null if it is missing"
-                        )
+                        raise FieldError((index, absent), "This is required. Add it, as null if it is missing")
                     self.first_without.setdefault(absent, self.count + index)
         return {
             key: [row.get(key) for row in piece] if key in seen else np.full(len(piece), np.nan)
@@ -165,7 +164,8 @@ def _read_points(value: object) -> PointSet:
     if isinstance(value, str):
         raise FieldError(
             (),
-            "Should not be text. Send a CSV as the whole body: curl -H 'Content-Type: text/csv' --data-binary @data.csv",
+            "Should not be text. Send a CSV as the whole body: curl -H 'Content-Type: "
+            "text/csv' --data-binary @data.csv",
         )
     raise ValueError('Should be {"x": [...], "y": [...]}, [[x, y], ...] or [{"x": ..., "y": ...}, ...]')
 

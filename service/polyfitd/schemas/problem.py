@@ -52,7 +52,5 @@ def to_problem(refusal: Refusal) -> Problem:
         code=refusal.code,
     )
     if refusal.errors:
-        problem["errors"] = [
-            FieldProblem(pointer=pointer, detail=detail) for pointer, detail in refusal.errors
-        ]
+        problem["errors"] = [FieldProblem(pointer=pointer, detail=detail) for pointer, detail in refusal.errors]
     return problem

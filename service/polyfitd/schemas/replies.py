@@ -66,19 +66,13 @@ Warnings = Annotated[list[Notice], about("What to know before you use the answer
 
 
 class Bands(TypedDict, total=False):
-    confidence_low: Annotated[
-        Numbers | None, about("With `bands`: the lower pointwise limit for the true curve.")
-    ]
-    confidence_high: Annotated[
-        Numbers | None, about("With `bands`: the upper pointwise limit for the true curve.")
-    ]
+    confidence_low: Annotated[Numbers | None, about("With `bands`: the lower pointwise limit for the true curve.")]
+    confidence_high: Annotated[Numbers | None, about("With `bands`: the upper pointwise limit for the true curve.")]
     prediction_low: Annotated[
-        Numbers | None,
-        about("With `bands`: the lower limit for a new measurement; null if its weight is unknown."),
+        Numbers | None, about("With `bands`: the lower limit for a new measurement; null if its weight is unknown.")
     ]
     prediction_high: Annotated[
-        Numbers | None,
-        about("With `bands`: the upper limit for a new measurement; null if its weight is unknown."),
+        Numbers | None, about("With `bands`: the upper limit for a new measurement; null if its weight is unknown.")
     ]
 
 
@@ -109,9 +103,7 @@ class InvertReply(TypedDict):
     """The x of each y."""
 
     solutions: Annotated[
-        LazyList,
-        _written_as(list[list[Crossing]]),
-        about("For each y, every solution in the range, ascending."),
+        LazyList, _written_as(list[list[Crossing]]), about("For each y, every solution in the range, ascending.")
     ]
     warnings: Warnings
 
@@ -142,9 +134,7 @@ class Statistics(TypedDict):
     rmse: Annotated[float, about("The root of the mean squared residual, unweighted.")]
     mae: Annotated[float, about("The mean absolute residual, unweighted.")]
     max_error: Annotated[float, about("The largest absolute residual.")]
-    r_squared: Annotated[
-        Maybe, about("About the weighted mean, or about 0 with no intercept; null for constant y.")
-    ]
+    r_squared: Annotated[Maybe, about("About the weighted mean, or about 0 with no intercept; null for constant y.")]
     adjusted_r_squared: Annotated[Maybe, about("R², adjusted for the degrees of freedom.")]
     residual_sd: Annotated[Maybe, about("sqrt(rss / dof), or the robust scale with `huber` and `bisquare`.")]
     aic: Annotated[Maybe, about("Akaike's information criterion.")]
@@ -154,9 +144,7 @@ class Statistics(TypedDict):
     f_p_value: Annotated[Maybe, about("The p value of F.")]
     chi_squared: NotRequired[Annotated[float, about("With `sigma`: the sum of (residual / sigma)².")]]
     reduced_chi_squared: NotRequired[Annotated[Maybe, about("With `sigma`: chi squared over `dof`.")]]
-    chi_squared_p_value: NotRequired[
-        Annotated[Maybe, about("With `sigma`: the chance of a chi squared this large.")]
-    ]
+    chi_squared_p_value: NotRequired[Annotated[Maybe, about("With `sigma`: the chance of a chi squared this large.")]]
 
 
 class Uncertainty(TypedDict):
@@ -166,9 +154,7 @@ class Uncertainty(TypedDict):
     p_values: Annotated[Gappy, about("Two-sided, against 0; null where the standard error is 0.")]
     low: Annotated[Numbers, about("The lower end of each interval.")]
     high: Annotated[Numbers, about("The upper end of each interval.")]
-    covariance: Annotated[
-        Matrix | None, about("Of the coefficients; null if it leaves the range of float64.")
-    ]
+    covariance: Annotated[Matrix | None, about("Of the coefficients; null if it leaves the range of float64.")]
 
 
 class Diagnostics(TypedDict):
@@ -220,8 +206,7 @@ class Solver(TypedDict):
 
 
 Columns = Annotated[
-    dict[str, str | int],
-    about("With a table: the column used for each role, by name, or by position if it has none."),
+    dict[str, str | int], about("With a table: the column used for each role, by name, or by position if it has none.")
 ]
 
 
@@ -235,7 +220,8 @@ class FitReply(TypedDict):
     formula: Annotated[
         str | None,
         about(
-            "An expression in `x` for Python, C, JavaScript, SQL or a spreadsheet, good to 1e-9 in float64; null if there is none."
+            "An expression in `x` for Python, C, JavaScript, SQL or a spreadsheet, good to 1e-9 in float64; "
+            "null if there is none."
         ),
     ]
     statistics: Annotated[Statistics, about("How well the fit matches the points.")]
@@ -244,17 +230,13 @@ class FitReply(TypedDict):
     ]
     warnings: Warnings
     solver: Annotated[Solver, about("How the fit was found.")]
-    model: Annotated[
-        dict[str, object], _written_as(Model), about("Store this to evaluate or invert the fit later.")
-    ]
+    model: Annotated[dict[str, object], _written_as(Model), about("Store this to evaluate or invert the fit later.")]
     columns: NotRequired[Columns]
     selection: NotRequired[Annotated[OrderChoice, about('With `order: "auto"`.')]]
     evaluation: NotRequired[Annotated[EvaluateReply, about("The answer to `evaluate`.")]]
     inversion: NotRequired[Annotated[InvertReply, about("The answer to `invert`.")]]
     curve: NotRequired[Annotated[SampledCurve, about("Unless `curve.samples` is 0.")]]
-    residuals: NotRequired[
-        Annotated[Gappy, about("`y - fit` in input order; null where a point was dropped.")]
-    ]
+    residuals: NotRequired[Annotated[Gappy, about("`y - fit` in input order; null where a point was dropped.")]]
     diagnostics: NotRequired[Annotated[Diagnostics, about("With `diagnostics: true`.")]]
     points: NotRequired[Annotated[GeneratedPoints, about("With a generator.")]]
 
@@ -270,9 +252,7 @@ class BatchResult(TypedDict):
 class BatchReply(TypedDict):
     """One result per series."""
 
-    results: Annotated[
-        list[BatchResult], about("In the order of `series`, or of first appearance in the table.")
-    ]
+    results: Annotated[list[BatchResult], about("In the order of `series`, or of first appearance in the table.")]
     columns: NotRequired[Columns]
     warnings: NotRequired[Annotated[list[Notice], about("With a table: what concerns the table as a whole.")]]
 

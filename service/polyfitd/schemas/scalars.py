@@ -29,11 +29,7 @@ def parse_time(text: str) -> datetime:
 def _position(value: object) -> float | datetime:
     if isinstance(value, str):
         return parse_time(value)
-    if (
-        isinstance(value, int | float)
-        and not isinstance(value, bool)
-        and abs(value) <= 1.7976931348623157e308
-    ):
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 1.7976931348623157e308:
         return float(value)
     raise ValueError("Should be a finite number, or an ISO 8601 time where x is times")
 
@@ -53,22 +49,14 @@ Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Probability = Annotated[Number, Field(gt=0, lt=1)]
 Count = Annotated[
-    int,
-    Field(strict=True, ge=0, le=2**63),
-    BeforeValidator(_whole),
-    WithJsonSchema({"type": "integer", "minimum": 0}),
+    int, Field(strict=True, ge=0, le=2**63), BeforeValidator(_whole), WithJsonSchema({"type": "integer", "minimum": 0})
 ]
 PositiveCount = Annotated[
-    int,
-    Field(strict=True, ge=1, le=2**63),
-    BeforeValidator(_whole),
-    WithJsonSchema({"type": "integer", "minimum": 1}),
+    int, Field(strict=True, ge=1, le=2**63), BeforeValidator(_whole), WithJsonSchema({"type": "integer", "minimum": 1})
 ]
 Seed = Annotated[int, Field(strict=True, ge=0), BeforeValidator(_whole)]
 Order = Annotated[int, Field(strict=True, ge=0, le=MAX_ORDER), BeforeValidator(_whole)]
-OrderOrAuto = Annotated[
-    int | Literal["auto"], PlainValidator(_order, json_schema_input_type=Order | Literal["auto"])
-]
+OrderOrAuto = Annotated[int | Literal["auto"], PlainValidator(_order, json_schema_input_type=Order | Literal["auto"])]
 Coefficients = Annotated[list[Number], Field(min_length=1, max_length=MAX_ENTRIES, fail_fast=True)]
 Time = Annotated[str, WithJsonSchema({"type": "string", "examples": ["2024-02-29T12:00:00Z"]})]
 Position = Annotated[float | datetime, PlainValidator(_position, json_schema_input_type=float | Time)]

@@ -9,15 +9,7 @@ from polyfitd.schemas.scalars import MAX_ENTRIES, Count
 
 ROLES = ("x", "y", "weights", "sigma", "group")
 TEXT_OPTIONS = ("delimiter", "decimal", "skip_rows")
-DELIMITERS = {
-    "tab": "\t",
-    "\\t": "\t",
-    "comma": ",",
-    "semicolon": ";",
-    "space": " ",
-    "whitespace": " ",
-    "blank": " ",
-}
+DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "whitespace": " ", "blank": " "}
 
 
 class TableOptions(Schema):
@@ -33,16 +25,14 @@ class TableOptions(Schema):
     group: str | None = Field(None, description="The column that names each row's series.")
     na_values: Annotated[list[str], Field(max_length=MAX_ENTRIES)] | None = Field(
         None,
-        description='More markers of a missing value: one, or a JSON list as in `[-200, "none"]`. Numbers match by value.',
+        description='More markers of a missing value: one, or a JSON list as in `[-200, "none"]`. '
+        "Numbers match by value.",
     )
     delimiter: str | None = Field(
-        None,
-        description="One character, or `tab`, `semicolon` or `space` (runs of blanks). Found by default.",
+        None, description="One character, or `tab`, `semicolon` or `space` (runs of blanks). Found by default."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark. Found by default.")
-    skip_rows: Count | None = Field(
-        None, description="Lines to skip before the header or the data. Found by default."
-    )
+    skip_rows: Count | None = Field(None, description="Lines to skip before the header or the data. Found by default.")
     date_format: Annotated[str, StringConstraints(max_length=100)] | None = Field(
         None, description="Read x as times in this strftime format, such as `%d/%m/%Y`. Found by default."
     )
@@ -54,12 +44,8 @@ class TableOptions(Schema):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         separator = self.separator
-        if separator is not None and (
-            len(separator.encode()) != 1 or separator.isalnum() or separator in '"\r\n\0'
-        ):
-            raise FieldError(
-                ("delimiter",), "Should be one punctuation character, or `tab`, `semicolon` or `space`"
-            )
+        if separator is not None and (len(separator.encode()) != 1 or separator.isalnum() or separator in '"\r\n\0'):
+            raise FieldError(("delimiter",), "Should be one punctuation character, or `tab`, `semicolon` or `space`")
         if self.weights is not None:
             self.forbid(("sigma",), "does not combine with `weights`")
         return self

@@ -33,9 +33,7 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budge
     names = [name.strip() for name in frame.columns]
     chosen = choose_columns(names, list(range(frame.width)), options, is_batch)
     table = Table(
-        {},
-        {role: names[column] or column + 1 for role, column in chosen.items()},
-        lambda row: f"Row {row + 1}",
+        {}, {role: names[column] or column + 1 for role, column in chosen.items()}, lambda row: f"Row {row + 1}"
     )
     for role, column in chosen.items():
         table.cells[role] = _supported(frame.to_series(column), role, table, options)
@@ -53,8 +51,7 @@ def _supported(cells: pl.Series, role: str, table: Table, options: TableOptions)
         return cells.cast(pl.String) if role == "x" and options.date_format else cells
     if isinstance(kind, pl.Duration | pl.Time):
         seconds = (
-            cells.to_physical().to_numpy()
-            / _PER_SECOND[kind.time_unit if isinstance(kind, pl.Duration) else "ns"]
+            cells.to_physical().to_numpy() / _PER_SECOND[kind.time_unit if isinstance(kind, pl.Duration) else "ns"]
         )
         return pl.Series(seconds)
     if role == "x" and isinstance(kind, pl.Datetime | pl.Date):
@@ -69,15 +66,11 @@ def _microseconds(cells: pl.Series, table: Table) -> pl.Series:
     per_second = _PER_SECOND[cells.dtype.time_unit] if isinstance(cells.dtype, pl.Datetime) else 1 / 86400
     seconds = ticks.cast(pl.Float64) / per_second
     if len(rows := (~seconds.is_between(-62_135_596_800, 253_402_300_799)).arg_true()):
-        raise table.refusal(
-            "x", rows[0], "the time is outside the years 1 to 9999. Correct it, or make it null."
-        )
+        raise table.refusal("x", rows[0], "the time is outside the years 1 to 9999. Correct it, or make it null.")
     if per_second <= 1e6:
         return (ticks * round(1e6 / per_second)).cast(pl.Datetime("us"))
     if (ticks % 1000 != 0).any() and (seconds - seconds.min() < 1).all():
         raise table.refusal(
-            "x",
-            0,
-            "times count to the microsecond, which is too coarse for under a second of data. Send x as numbers.",
+            "x", 0, "times count to the microsecond, which is too coarse for under a second of data. Send x as numbers."
         )
     return (ticks // 1000).cast(pl.Datetime("us"))

@@ -42,11 +42,7 @@ class _Flatbuffer:
         return range(at + 4, at + 4 + size * self._read("<I", at), size)
 
     def _find(self, slot: int) -> int:
-        offset = (
-            self._read("<H", self._slots + 4 + 2 * slot)
-            if 4 + 2 * slot < self._read("<H", self._slots)
-            else 0
-        )
+        offset = self._read("<H", self._slots + 4 + 2 * slot) if 4 + 2 * slot < self._read("<H", self._slots) else 0
         return offset and self._start + offset
 
     def _read(self, code: str, at: int) -> int:

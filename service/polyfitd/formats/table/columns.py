@@ -47,14 +47,10 @@ def selectors(options: TableOptions) -> dict[str, str]:
     return {role: selector for role in ROLES if (selector := getattr(options, role)) is not None}
 
 
-def choose_columns(
-    names: list[str], filled: list[int], options: TableOptions, is_batch: bool
-) -> dict[str, int]:
+def choose_columns(names: list[str], filled: list[int], options: TableOptions, is_batch: bool) -> dict[str, int]:
     """`names` is blank where a column has none; `filled` lists the columns that hold anything."""
     keys = [plain(name) for name in names]
-    listing = ", ".join(
-        f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED]
-    )
+    listing = ", ".join(f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED])
     listing = f"The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}."
 
     def find(role: str, selector: str) -> int:
@@ -62,9 +58,7 @@ def choose_columns(
         if len(matches) > 1:
             matches = [index for index in matches if names[index] == selector.strip()] or matches
         if len(matches) > 1:
-            raise unreadable(
-                f"Several columns are called {excerpt(selector)}. Give `{role}` as a position. {listing}"
-            )
+            raise unreadable(f"Several columns are called {excerpt(selector)}. Give `{role}` as a position. {listing}")
         if (index := matches[0] if matches else position(selector, len(names))) is None:
             raise unreadable(
                 f"There is no column {excerpt(selector)} for `{role}`. Give a name or a position. {listing}"
@@ -76,9 +70,7 @@ def choose_columns(
         if role not in chosen and role in keys and keys.index(role) not in chosen.values():
             chosen[role] = find(role, role)
     if is_batch and "group" not in chosen:
-        raise unreadable(
-            f"A batch needs `group`, the column that names each row's series, as in group=1. {listing}"
-        )
+        raise unreadable(f"A batch needs `group`, the column that names each row's series, as in group=1. {listing}")
     if open_roles := [role for role in "xy" if role not in chosen]:
         left = [index for index in filled if index not in chosen.values()]
         # In a table of t and x, that x is as likely to be the y.
@@ -89,9 +81,7 @@ def choose_columns(
         )
         if len(left) != len(open_roles) or is_misnamed:
             fix = (
-                "Choose them by name or position, as in x=1&y=2"
-                if len(filled) > 1
-                else "Set `delimiter`, or send two"
+                "Choose them by name or position, as in x=1&y=2" if len(filled) > 1 else "Set `delimiter`, or send two"
             )
             raise unreadable(f"It is not clear which columns are x and y. {fix}. {listing}")
         chosen |= dict(zip(open_roles, left, strict=True))

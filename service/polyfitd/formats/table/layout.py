@@ -56,8 +56,7 @@ class Layout:
                 and "-" in row.cells
             )
             if not is_units or any(
-                column < len(row.cells) and row.values[column] and row.cells[column] != "1"
-                for column in columns
+                column < len(row.cells) and row.values[column] and row.cells[column] != "1" for column in columns
             ):
                 return row.start
         return self.rows[0].start
@@ -69,7 +68,8 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     most_values = min(2, max((sum(row.values) for row in data), default=0))
     if not most_values:
         raise unreadable(
-            f"The first {len(lines):,} lines hold no row of numbers. Set `delimiter`, or `skip_rows` to reach the table."
+            f"The first {len(lines):,} lines hold no row of numbers. "
+            "Set `delimiter`, or `skip_rows` to reach the table."
         )
     full = [row for row in data if sum(row.values) >= most_values]
     width = _usual_width(full)
@@ -86,9 +86,7 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     else:
         below = [row for row in data if row.start > header.start]
     if not below:
-        raise unreadable(
-            f"No rows follow the header in line {header.start + 1 if header else 1}. Send the data too."
-        )
+        raise unreadable(f"No rows follow the header in line {header.start + 1 if header else 1}. Send the data too.")
     width = _usual_width([row for row in below if sum(row.values) >= most_values] or below)
     names = header.cells if header else []
     if header and delimiter == BLANKS and len(names) != width:  # names with spaces in them, set further apart
@@ -101,24 +99,18 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
 def _split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
     """The delimiter that leaves the most digits in cells that read as values."""
     text = "".join(lines)
-    splits = {
-        each: _rows(lines, each) for each in ([given] if given else [d for d in "\t;|, " if d in text] or ",")
-    }
+    splits = {each: _rows(lines, each) for each in ([given] if given else [d for d in "\t;|, " if d in text] or ",")}
 
     def score(delimiter: str) -> tuple[int, int, int]:
         rows = [row for row in splits[delimiter] if not row.is_comment]
         full = [row for row in rows if sum(row.values) >= 2]
-        digits = "".join(
-            cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one
-        )
+        digits = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
         return sum(map(digits.count, "0123456789")), len(full), sum(len(row.cells) > 1 for row in rows)
 
     scores = {delimiter: score(delimiter) for delimiter in splits}
     best = max(scores, key=lambda delimiter: scores[delimiter][0] or scores[delimiter][2] / (len(lines) + 1))
     if best == BLANKS:  # which also finds the numbers inside cells of text
-        best = next(
-            (each for each in "\t;|" if each in scores and 2 * scores[each][1] > scores[best][1]), best
-        )
+        best = next((each for each in "\t;|" if each in scores and 2 * scores[each][1] > scores[best][1]), best)
     return best, splits[best]
 
 
@@ -138,11 +130,7 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
             if comment[1]:
                 words = comment[1].replace('"', "")
                 rows.append(
-                    row(
-                        start,
-                        words.split() if delimiter == BLANKS else words.split(delimiter),
-                        is_comment=True,
-                    )
+                    row(start, words.split() if delimiter == BLANKS else words.split(delimiter), is_comment=True)
                 )
         bare.append(line + "\n")
     reader, start = csv.reader(bare, delimiter=delimiter, skipinitialspace=True), 0
@@ -165,9 +153,7 @@ def _is_bare(row: Row) -> bool:
     return not any(map(row.has_text, range(len(row.cells))))
 
 
-def _named_header(
-    rows: list[Row], full: list[Row], width: int, delimiter: str, options: TableOptions
-) -> Row | None:
+def _named_header(rows: list[Row], full: list[Row], width: int, delimiter: str, options: TableOptions) -> Row | None:
     """The row that holds every column that the caller named, or else x and y."""
     names = {plain(name) for name in selectors(options).values() if position(name, width) is None}
     is_guess, names = not names, names or {"x", "y"}
@@ -176,15 +162,11 @@ def _named_header(
         matches = [row for row in matches if row.start <= full[0].start]
     # Prose can hold the names as well.
     matches = [
-        row
-        for row in matches
-        if len(row.cells) == width or not (row.is_comment or (is_guess and delimiter == BLANKS))
+        row for row in matches if len(row.cells) == width or not (row.is_comment or (is_guess and delimiter == BLANKS))
     ]
     if not matches:
         return None
-    end = next(
-        (row.start for row in full if row.start > matches[0].start and _is_bare(row)), matches[0].start + 1
-    )
+    end = next((row.start for row in full if row.start > matches[0].start and _is_bare(row)), matches[0].start + 1)
     return max(
         (row for row in matches if row.start < end),
         key=lambda row: (not row.is_comment, len(row.cells) == width, row.start),
@@ -206,11 +188,7 @@ def _header_above(rows: list[Row], first: Row, data: list[Row], width: int) -> t
     following = data[index + 1 : index + 4]
     if following and sum(first.values) >= 2:  # a header that is partly numbers, such as: dose,1,2
         numeric = [c for c in range(width) if all(c < len(row.cells) and row.values[c] for row in following)]
-        if (0 in numeric and first.has_text(0) and first.cells[0][0].isalpha()) or first.cells[:3] == [
-            "",
-            "0",
-            "1",
-        ]:
+        if (0 in numeric and first.has_text(0) and first.cells[0][0].isalpha()) or first.cells[:3] == ["", "0", "1"]:
             return first, following[0]
     comments = [row for row in rows if row.is_comment and row.start < first.start]
     is_header = comments and len(comments[-1].cells) == width and not any(comments[-1].values)
@@ -220,6 +198,6 @@ def _header_above(rows: list[Row], first: Row, data: list[Row], width: int) -> t
 def _could_be_data(row: Row) -> bool:
     if any(row.values):
         return row.values[0] or len(row.cells) > 1
-    return all(is_missing(cell) or re.fullmatch(r"[-+]?\d[^/^ ]*", cell) for cell in row.cells) and set(
-        row.cells
-    ) != {"-"}
+    return all(is_missing(cell) or re.fullmatch(r"[-+]?\d[^/^ ]*", cell) for cell in row.cells) and set(row.cells) != {
+        "-"
+    }

@@ -24,9 +24,7 @@ def without_markers(cells: pl.Series, options: TableOptions) -> pl.Series:
 
 def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[str, Array]:
     texts = {
-        role: without_markers(table.cells[role], options)
-        for role in roles
-        if table.cells[role].dtype == pl.String
+        role: without_markers(table.cells[role], options) for role in roles if table.cells[role].dtype == pl.String
     }
     marks = {role: options.decimal or _shown_mark(table, role, cells) for role, cells in texts.items()}
     columns = {}
@@ -107,7 +105,8 @@ def _parse(table: Table, role: str, cells: pl.Series, mark: str) -> pl.Series:
         raise table.refusal(
             role,
             row,
-            f"{excerpt(cells[row])} is not a number. Correct it, or list it in `na_values` if it means missing. {fix}.{dates}",
+            f"{excerpt(cells[row])} is not a number. Correct it, or list it in `na_values` if it means missing. "
+            f"{fix}.{dates}",
         )
     return numbers
 

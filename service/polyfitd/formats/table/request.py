@@ -29,9 +29,7 @@ def read_table(
     """The request, the columns used, and warnings about the table."""
     options, request = read_query(query)
     if options.group is not None and not is_batch:
-        raise invalid(
-            "/group", "`group` has no effect on /v1/fit. To fit each group, send the table to /v1/fit/batch."
-        )
+        raise invalid("/group", "`group` has no effect on /v1/fit. To fit each group, send the table to /v1/fit/batch.")
     table = (read_arrow if body_format == "arrow" else read_text)(body, options, is_batch, budget)
     if "order" not in request:
         raise invalid("/order", "This is required. With a table it goes in the query, as in ?order=2.")
@@ -78,7 +76,4 @@ def _groups(table: Table, budget: Budget) -> list[tuple[str, Indices]]:
         raise table.refusal("group", rows[0], "the row has no group. Fill it in on every row.")
     budget.check_series(names.n_unique())
     groups = names.to_frame().with_row_index().group_by("name", maintain_order=True).agg("index")
-    return [
-        (name, rows.to_numpy().astype(np.intp))
-        for name, rows in zip(groups["name"], groups["index"], strict=True)
-    ]
+    return [(name, rows.to_numpy().astype(np.intp)) for name, rows in zip(groups["name"], groups["index"], strict=True)]

@@ -34,19 +34,14 @@ class RowReader:
         self, chosen: dict[str, int], options: TableOptions, budget: Budget
     ) -> tuple[pl.DataFrame, Callable[[int], str]]:
         layout, used = self._layout, sorted(set(chosen.values()))
-        self._last_numeric = max(
-            self._last_numeric, *(column for role, column in chosen.items() if role != "group")
-        )
+        self._last_numeric = max(self._last_numeric, *(column for role, column in chosen.items() if role != "group"))
         frame = self._frame(
-            sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width}),
-            self._typed(chosen, options),
+            sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width}), self._typed(chosen, options)
         )
         budget.deadline.check()
         kept = np.arange(0)
         if all(frame[str(column)].null_count() or frame[str(column)].dtype == pl.String for column in used):
-            is_empty = frame.select(
-                pl.all_horizontal(_is_blank(frame[str(column)]) for column in used)
-            ).to_series()
+            is_empty = frame.select(pl.all_horizontal(_is_blank(frame[str(column)]) for column in used)).to_series()
             if is_empty.any():
                 kept = np.flatnonzero(~self._empty_lines(is_empty).to_numpy())
                 frame = frame[kept]
@@ -64,8 +59,7 @@ class RowReader:
         """The columns to parse as numbers while reading, which is fastest: all of them or none, bar times."""
         columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
         samples = {
-            role: [row.cells[c] for row in self._layout.rows[1:] if c < len(row.cells)]
-            for role, c in columns.items()
+            role: [row.cells[c] for row in self._layout.rows[1:] if c < len(row.cells)] for role, c in columns.items()
         }
         if options.date_format or any(re.search(r"\d[-/:]\d", cell) for cell in samples.get("x", ())):
             columns.pop("x", None)
@@ -78,9 +72,7 @@ class RowReader:
                 self._body,
                 has_header=False,
                 separator=self._layout.delimiter,
-                schema={
-                    str(c): pl.Float64 if c in typed else pl.String for c in range(self._layout.width + 1)
-                },
+                schema={str(c): pl.Float64 if c in typed else pl.String for c in range(self._layout.width + 1)},
                 columns=columns,
                 truncate_ragged_lines=True,
                 extra_columns="ignore",
@@ -88,9 +80,7 @@ class RowReader:
             )
         except pl.exceptions.PolarsError:
             if not typed:
-                raise unreadable(
-                    "The rows cannot be split into cells. Check the quotes, or set `delimiter`."
-                ) from None
+                raise unreadable("The rows cannot be split into cells. Check the quotes, or set `delimiter`.") from None
         return self._frame(columns, [])
 
     @cached_property
@@ -105,15 +95,11 @@ class RowReader:
             return is_blank
         return is_blank & self._lines.str.strip_chars(f' \t"{self._layout.delimiter}').fill_null("").eq("")
 
-    def _refuse_shifted_cells(
-        self, frame: pl.DataFrame, used_count: int, place: Callable[[int], str]
-    ) -> None:
+    def _refuse_shifted_cells(self, frame: pl.DataFrame, used_count: int, place: Callable[[int], str]) -> None:
         width, beyond = self._layout.width, frame[str(self._layout.width)]
         if beyond.null_count() < len(beyond):
             after_numbers = (
-                frame[str(self._last_numeric + 1)]
-                .cast(pl.String)
-                .str.contains(r"^\s*[-+.]?\d[\d.,:eE+-]*\s*$")
+                frame[str(self._last_numeric + 1)].cast(pl.String).str.contains(r"^\s*[-+.]?\d[\d.,:eE+-]*\s*$")
             )
             if len(rows := (after_numbers & ~frame.select(_is_blank(beyond)).to_series()).arg_true()):
                 raise unreadable(
@@ -123,7 +109,8 @@ class RowReader:
         is_blank_separated = self._layout.delimiter == BLANKS and used_count < width
         if is_blank_separated and len(rows := frame[str(self._last_numeric)].is_null().arg_true()):
             raise unreadable(
-                f"{place(rows[0])} has fewer cells than the other rows, and blanks cannot show which is missing. Write NA in the gap."
+                f"{place(rows[0])} has fewer cells than the other rows, and blanks cannot show which is missing. "
+                "Write NA in the gap."
             )
 
     def _refuse_totals(self, has_groups: bool) -> None:

@@ -33,11 +33,7 @@ def refuse_unlabelled_totals(table: Table, x: Array, y: Array) -> None:
         return
     is_sum = all(abs(np.nansum(values[:-1]) - values[-1]) <= 1e-9 * abs(values[-1]) for values in (x, y))
     # Even steps and proportional y, as in 0, 1, 2, 3, make such sums by chance.
-    if (
-        is_sum
-        and not np.isclose(x[-1] - x[-2], x[-2] - x[-3])
-        and not np.allclose(y * x[-1], x * y[-1], atol=0)
-    ):
+    if is_sum and not np.isclose(x[-1] - x[-2], x[-2] - x[-3]) and not np.allclose(y * x[-1], x * y[-1], atol=0):
         raise table.refusal(
             "y",
             len(y) - 1,

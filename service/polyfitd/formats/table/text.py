@@ -23,9 +23,7 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     layout = _sample_layout(text, options)
     names = (layout.header + [""] * layout.width)[: layout.width]
     filled = [
-        c
-        for c in range(layout.width)
-        if any(c < len(row.cells) and row.cells[c] for row in layout.rows) or names[c]
+        c for c in range(layout.width) if any(c < len(row.cells) and row.cells[c] for row in layout.rows) or names[c]
     ]
     chosen = choose_columns(names, filled, options, is_batch)
     numeric = [column for role, column in chosen.items() if role != "group"]
@@ -46,10 +44,7 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     if (
         layout.header
         and len(layout.header) != layout.data_width
-        and (
-            len(layout.header) < layout.data_width
-            or all(len(row.cells) < len(layout.header) for row in layout.rows)
-        )
+        and (len(layout.header) < layout.data_width or all(len(row.cells) < len(layout.header) for row in layout.rows))
     ):
         message = (
             f"The header has {len(layout.header)} names and the rows have {layout.data_width} cells. Names were "
@@ -68,9 +63,7 @@ def _decode(body: bytes, budget: Budget) -> str:
             budget.check_points(lines)
     text = UnicodeDammit(body, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise unreadable(
-            "The body holds NUL characters, so it is not plain text. Save the table as CSV in UTF-8."
-        )
+        raise unreadable("The body holds NUL characters, so it is not plain text. Save the table as CSV in UTF-8.")
     if "\r" in text:
         text = (
             text.replace("\r", "")
@@ -109,10 +102,7 @@ def _sample_layout(text: str, options: TableOptions) -> Layout:
             layout = find_layout(lines, options)
         except Refusal:
             continue
-        if (
-            sum(sum(row.values) >= 2 and len(row.cells) == layout.data_width for row in layout.rows)
-            > 0.8 * count
-        ):
+        if sum(sum(row.values) >= 2 and len(row.cells) == layout.data_width for row in layout.rows) > 0.8 * count:
             return layout
     return find_layout(lines, options)
 

@@ -43,8 +43,6 @@ def _regular_quotes(text: str, delimiter: str, lines_above: int) -> str:
         whole = whole.str.replace_all(rf'(?m)(^|{separator}){spaces}("(?:[^"\n]|"")*"){spaces}|"', "${1}${2}")
         if not whole.str.contains(rf"{regular}\z").item():
             line = lines_above + 1 + whole.str.extract(f"({regular})").str.count_matches("\n").item()
-            raise unreadable(
-                f"Line {line} has text after a closing quote. Quote the whole cell, or none of it."
-            )
+            raise unreadable(f"Line {line} has text after a closing quote. Quote the whole cell, or none of it.")
         text = whole.item()
     return text

@@ -25,12 +25,7 @@ _DATES = {
 }
 _CLOCKS = [
     "",
-    *(
-        joint + clock + zone
-        for zone in ("", "%#z", " UTC")
-        for clock in ("%H:%M:%S%.f", "%H:%M")
-        for joint in "T "
-    ),
+    *(joint + clock + zone for zone in ("", "%#z", " UTC") for clock in ("%H:%M:%S%.f", "%H:%M") for joint in "T "),
     " %I:%M:%S %p",
     " %I:%M %p",
 ]
@@ -63,13 +58,12 @@ def read_times(table: Table, options: TableOptions) -> pl.Series | None:
         raise table.refusal(
             "x",
             row,
-            f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. Correct it, set `date_format`, or list it in `na_values`.",
+            f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. "
+            "Correct it, set `date_format`, or list it in `na_values`.",
         )
     for other_name, other in readings.items():
         if other.null_count() == times.null_count() and len(rows := (other != times).arg_true()):
-            clock = next(
-                clock for clock in _CLOCKS if _parse(cells.slice(first, 1), name + clock).item() is not None
-            )
+            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(first, 1), name + clock).item() is not None)
             raise table.refusal(
                 "x",
                 rows[0],

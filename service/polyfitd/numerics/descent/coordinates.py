@@ -27,6 +27,7 @@ class Coordinates:
                 zip(*chebyshev_matrix(design.domain, constraints.origin, design.order), strict=True)
             )
         self._root_ridge = np.sqrt(constraints.ridge) / design.root_weight_scale
+        self.to_chebyshev: Array
         if is_monomial:
             self.indices = [power for power in range(terms) if power not in constraints.fixed]
             self.to_chebyshev = np.array(self._from_powers, dtype=float)[:, self.indices]

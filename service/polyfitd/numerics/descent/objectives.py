@@ -25,9 +25,9 @@ class Objective(ABC):
 
     def __init__(self, design: Design, triangle: Array, coordinates: Coordinates) -> None:
         self.design, self.coordinates, self.total_weight = design, coordinates, design.total_weight
-        self.matrix = np.concatenate((triangle @ coordinates.to_chebyshev, coordinates.to_penalty))
+        self.matrix: Array = np.concatenate((triangle @ coordinates.to_chebyshev, coordinates.to_penalty))
         self.curvature = self.matrix.T @ self.matrix / self.total_weight
-        self._penalty_curvature = coordinates.to_penalty.T @ coordinates.to_penalty / self.total_weight
+        self._penalty_curvature: Array = coordinates.to_penalty.T @ coordinates.to_penalty / self.total_weight
         self.spread = math.sqrt(design.sum_about_mean() / self.total_weight)
         self.rounding = 8 * EPSILON * design.largest_y
 
@@ -49,7 +49,7 @@ class Objective(ABC):
         for span, rows in blocks:
             total += rows @ points.weighted(self.slope(points.y[span] - chebyshev @ rows), span)
         share = self.design.size / (size * self.total_weight)
-        return self._penalty_curvature.dot(v) - total.dot(self.coordinates.to_chebyshev) * share
+        return self._penalty_curvature @ v - total @ self.coordinates.to_chebyshev * share
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[Batch]:
         """One epoch. Small batches share a block of rows, which is cheaper than making their own."""
@@ -67,13 +67,11 @@ class Objective(ABC):
 class SquaredLoss(Objective):
     """With all the points in each step, it needs only the small factor."""
 
-    def __init__(
-        self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None
-    ) -> None:
+    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
         triangle, self._target = system.factor
         super().__init__(design, triangle, coordinates)
         optimum, terms = least_squares(design, system), design.order + 1
-        self._pull = self._target @ self.matrix[:terms] / self.total_weight
+        self._pull: Array = self._target @ self.matrix[:terms] / self.total_weight
         self._optimum_image = np.zeros(len(self.matrix))
         self._optimum_image[:terms] = triangle @ optimum.chebyshev
         if penalised := system.parameterisation.penalised:
@@ -96,13 +94,11 @@ class SquaredLoss(Objective):
         return residuals
 
     def gradient(self, v: Array) -> Array:
-        return self.curvature.dot(v) - self._pull
+        return self.curvature @ v - self._pull
 
 
 class AbsoluteLoss(Objective):
-    def __init__(
-        self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None
-    ) -> None:
+    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
         least_loss = absolute_loss(design, absolute(design, system).residuals)
         triangle = system.factor.triangle
         if design.weights is not None:
@@ -113,9 +109,7 @@ class AbsoluteLoss(Objective):
         tolerance = tolerance or 1e-6
         self.converged_within = max(tolerance * self.spread, self.rounding)
         # Where the fit is close, a tolerance on the spread of y is coarse beside the loss itself.
-        self.stop_within = max(
-            tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding
-        )
+        self.stop_within = max(tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding)
         self._measured: tuple[Array, Array] | None = None
 
     def measure(self, v: Array) -> tuple[float, float, float]:

@@ -24,9 +24,7 @@ _BLOW_UP = 1e4  # growth of the typical residual
 
 def descend(design: Design, system: System, loss: str, settings: DescentSettings) -> Solution:
     coordinates = Coordinates(design, system, settings.basis == "monomial")
-    objective = (SquaredLoss if loss == "squared" else AbsoluteLoss)(
-        design, system, coordinates, settings.tolerance
-    )
+    objective = (SquaredLoss if loss == "squared" else AbsoluteLoss)(design, system, coordinates, settings.tolerance)
     random = np.random.default_rng(settings.seed)
     start = _starting_powers(design.order, settings, random)
     start[list(system.parameterisation.constraints.fixed)] = 0.0
@@ -47,9 +45,7 @@ def descend(design: Design, system: System, loss: str, settings: DescentSettings
     solution.history = thin(losses, design.y_scale * (design.y_scale if is_squared else 1.0))
     if not math.isfinite(sum(solution.history.mean_losses)):
         raise overflow("The mean loss", "Send y in larger units.")
-    solution.is_least_squares = (
-        solution.converged and is_squared and not system.parameterisation.constraints.ridge
-    )
+    solution.is_least_squares = solution.converged and is_squared and not system.parameterisation.constraints.ridge
     return solution
 
 

@@ -30,9 +30,7 @@ class Schedule:
         self.optimizer: Optimizer = Adam(size) if is_adam else Plain()
         if settings.optimizer == "momentum":
             self.optimizer = (
-                Nesterov(size)
-                if self._is_smooth
-                else HeavyBall(size, grows=batch_size is None and not self._given)
+                Nesterov(size) if self._is_smooth else HeavyBall(size, grows=batch_size is None and not self._given)
             )
 
         self._steps = np.ones(size)

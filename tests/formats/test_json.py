@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.support.calls import call, fit, refusal
+
+COUNT = 40_000  # several pieces, in and out
+X = np.random.default_rng(0).random(COUNT).tolist()
+SHAPES = {
+    "columns": lambda y: {"x": X, "y": y},
+    "pairs": lambda y: list(zip(X, y, strict=True)),
+    "objects": lambda y: [{"x": a, "y": b} for a, b in zip(X, y, strict=True)],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("style", [{"indent": 2}, {"separators": (",", ":")}], ids=["indented", "compact"])
+def test_every_number_of_a_large_body_arrives_and_returns_exactly(shape, style):
+    y = (np.random.default_rng(1).standard_normal(COUNT) * 10.0 ** np.linspace(-30, 30, COUNT)).tolist()
+    body = json.dumps({"points": SHAPES[shape](y), "order": 0, "through": [[0, 0]]}, **style)
+    assert call("/v1/fit", b"\xef\xbb\xbf" + body.encode())["residuals"] == y
+
+
+@pytest.mark.parametrize(
+    ("shape", "pointer"), [("columns", "/y/30000"), ("pairs", "/30000/1"), ("objects", "/30000/y")]
+)
+@pytest.mark.parametrize("bad", [True, "1.5"])
+def test_a_bad_value_deep_in_a_list_is_pointed_at(shape, pointer, bad):
+    found = refusal(call, "/v1/fit", {"points": SHAPES[shape]([*X[:30000], bad, *X[30001:]]), "order": 1})
+    assert found.errors[0][0] == "/points" + pointer
+
+
+def test_times_in_a_large_body_may_start_after_many_nulls():
+    times = [None] * 20_000 + np.datetime_as_string(np.datetime64("2024-01-01") + np.arange(20_000)).tolist()
+    assert fit(times, np.arange(COUNT), 1)["coefficients"] == pytest.approx([20_000, 1])
+
+
+def test_text_that_looks_like_a_list_stays_text():
+    name = 'a "x": [1, 2] \\'
+    reply = call("/v1/fit/batch", {"series": [{"id": name, "points": {"x": X, "y": X}}], "order": 1})
+    assert (reply["results"][0]["id"], reply["results"][0]["fit"]["statistics"]["n"]) == (name, COUNT)
+
+
+LARGE = json.dumps({"points": {"x": X, "y": X}, "order": 1}).encode()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b"{",
+        b"\xff\xfe",
+        b"x,y1,2",
+        b"[" * 100_000,
+        LARGE[:-1],
+        LARGE[:99_999],
+        LARGE.replace(b"]", b",]"),
+        LARGE.replace(b", 0.5", b" 0.5"),
+    ],
+    ids=range(9),
+)
+def test_broken_json_is_malformed(body):
+    assert refusal(call, "/v1/fit", body).code == "malformed_body"
+
+
+def test_nested_lists_are_not_flattened():
+    assert refusal(fit, [X], [X], 1).code == "invalid_request"
