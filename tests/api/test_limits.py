@@ -65,9 +65,9 @@ def tight():
         yield server
 
 
-def begin_upload(server, declared, sent):
+def begin_upload(server, declared, sent, header=b"Host: test"):
     connection = socket.create_connection(("127.0.0.1", server.port), timeout=30)
-    connection.sendall(b"POST /v1/fit HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n" % declared + sent)
+    connection.sendall(b"POST /v1/fit HTTP/1.1\r\n%s\r\nContent-Length: %d\r\n\r\n" % (header, declared) + sent)
     return connection
 
 
@@ -86,12 +86,17 @@ def test_a_stalled_upload_gets_408(tight):
         assert connection.recv(4096).startswith(b"HTTP/1.1 408")
 
 
+def would_refuse(server, length):
+    with begin_upload(server, length, b"", b"Expect: 100-continue") as connection:
+        return connection.recv(4096).startswith(b"HTTP/1.1 503")
+
+
 def test_full_buffers_refuse_large_bodies_and_serve_small_ones():
     large = json.dumps(SMALL).encode().ljust(1_000_000)
     with Server("--max-body-bytes=2000000", "--max-buffered-bytes=2000000") as server:
         with begin_upload(server, 2_000_000, b" " * 1_999_999):
-            statuses = (server.client.post("/v1/fit", content=large) for _ in range(100))
-            refused = next(response for response in statuses if response.status_code != 200)
+            assert any(would_refuse(server, len(large)) for _ in range(1000))
+            refused = server.client.post("/v1/fit", content=large)
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
             assert server.client.post("/v1/fit", json=SMALL).status_code == 200
         assert any(server.client.post("/v1/fit", content=large).status_code == 200 for _ in range(100))

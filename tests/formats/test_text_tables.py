@@ -43,6 +43,8 @@ SAME_FIT = {
     "a title without a header": ("Results\n" + ROWS, {}),
     "a padded title": ("Results,\n,\n" + CLEAN, NAMED),
     "settings above": ("Gain,2,3\nDate,2024-01-01\n" + CLEAN, NAMED),
+    "settings above, columns unnamed": ("Gain,2,3\nDate,2024-01-01\n" + CLEAN, {}),
+    "tabs and spaces mixed": (CLEAN.replace(",", " ", 2).replace(",", "\t"), {}),
     "a long preamble": ("Some words here\n" * 200 + CLEAN, {}),
     "a numeric title, skipped": ("4,2\n" + CLEAN, {"skip_rows": 1}),
     "Excel's separator line": ("sep=;\na;b\n" + EUROPEAN, {}),
@@ -72,6 +74,7 @@ def test_a_table_as_people_save_it_gives_the_clean_fit(name):
     [
         (CLEAN.replace("3.5", "3.S"), {}, "Line 3|signal|3.S|na_values"),
         (CLEAN.replace("1.25", "oops"), {}, "Line 2|oops"),
+        ("x,y\n1,oops\n" + ROWS, {}, "Line 2|oops"),
         (ROWS.replace("1.25", "oops"), {}, "Line 1|oops"),
         ("dose,signal\n0.5mg,1.25V\n" + ROWS, {}, "Line 2|0.5mg"),
         ("x,y\n1,5%\n2,7%\n", {}, "Line 2|5%"),

@@ -121,13 +121,15 @@ class _Lifter:
 
     def _next_cut(self, start: int, has_rows: bool) -> int:
         body, least, most = self._body, start + _PIECE, start + _LONGEST_PIECE
-        if not has_rows and (end := body.find(b"]", start, least)) >= 0:
-            if body.find(b"[", start, end) >= 0:
+        if not has_rows:
+            end = body.find(b"]", start, least)
+            if body.find(b"[", start, least if end < 0 else end) >= 0:
                 raise Refusal(
                     "invalid_request",
                     f"The list at byte {start:,} holds a list, where only numbers belong. Flatten it.",
                 )
-            return end
+            if end >= 0:
+                return end
         cut = (_AFTER_ROW if has_rows else _AFTER_VALUE).search(body, least, most)
         if has_rows:
             cut = _LAST_ROW.search(body, start, cut.end() if cut else most) or cut

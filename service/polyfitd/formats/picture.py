@@ -43,7 +43,6 @@ mpl.rcParams.update(
         "legend.frameon": False,
     }
 )
-warnings.filterwarnings("ignore", module="polyfitd.formats.picture")  # they quote the caller's labels
 
 
 def fit_picture(report: Report, image_format: str, deadline: Deadline) -> list[bytes]:
@@ -64,7 +63,7 @@ def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadlin
 
 def _render(draw: Callable[[Figure], None], image_format: str, deadline: Deadline) -> list[bytes]:
     image = io.BytesIO()
-    with _DRAWING:
+    with _DRAWING, warnings.catch_warnings(action="ignore"):  # they would put the caller's labels in the log
         deadline.check()
         figure = Figure(figsize=(9, 6.5), dpi=110)
         try:

@@ -74,8 +74,8 @@ class _Iterate:
             return system.inverse @ whitened, dual, d_above, d_below
 
         def lengths(dual: Array, d_above: Array, d_below: Array) -> tuple[float, float]:
-            dual_fall = float(max((dual / up).max(), -(dual / down).min()))
-            primal_fall = -float(min((d_above / above).min(), (d_below / below).min()))
+            dual_fall = max(float((dual / up).max()), -float((dual / down).min()))
+            primal_fall = -min(float((d_above / above).min()), float((d_below / below).min()))
             return _TO_BOUNDARY / max(dual_fall, _TO_BOUNDARY), _TO_BOUNDARY / max(primal_fall, _TO_BOUNDARY)
 
         dz, dual, d_above, d_below = direction(0.0, 0.0)

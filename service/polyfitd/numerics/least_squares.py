@@ -59,7 +59,7 @@ def _correct_once(design: Design, system: System) -> Solution:
     step = system.inverse @ (gradient @ system.inverse)
     corrected = dd.two_sum(z, step)
     chebyshev = parameterisation.expand(corrected)[0][:terms]
-    if np.abs(chebyshev - u[:terms]).sum() > 16 * EPSILON * np.abs(chebyshev).sum():
+    if np.abs(chebyshev - u[:terms]).sum() > 4 * EPSILON * np.abs(chebyshev).sum():
         residuals = design.residuals(chebyshev)
     return Solution(chebyshev, parameterisation.powers(corrected), residuals)
 

@@ -229,7 +229,7 @@ class FitReply(TypedDict):
         Uncertainty | None, about("Of the coefficients; null where the textbook formula does not hold.")
     ]
     warnings: Warnings
-    solver: Annotated[Solver, about("How the fit was found.")]
+    solver: Annotated[Solver, about("The method, and whether it converged.")]
     model: Annotated[dict[str, object], _written_as(Model), about("Store this to evaluate or invert the fit later.")]
     columns: NotRequired[Columns]
     selection: NotRequired[Annotated[OrderChoice, about('With `order: "auto"`.')]]

@@ -1,6 +1,7 @@
 """Read the chosen columns of an Arrow stream."""
 
 import io
+import os
 import struct
 
 import polars as pl
@@ -11,6 +12,9 @@ from polyfitd.formats.table.columns import Table, choose_columns
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.table import TableOptions
+
+# polars knows no zone such as +05:30. The values are UTC whatever the zone, so it need not.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 

@@ -17,6 +17,7 @@ COMMENT = re.compile(
     rf"^[ \t]*(?!{SPREADSHEET_ERROR})#(.*)|(?<=\d) +(?!{SPREADSHEET_ERROR})#(?: .*|[^,;\t\n]*$)", re.MULTILINE
 )
 _UNIT = re.compile(r"|[(\[].*[)\]]|.{1,4}|\S*[/°%^²³µ]\S*")
+_MISTYPED = re.compile(r"[-+]?[.,]?\d[^/^ ]*")  # 0.5mg, but not a unit such as 1/s
 _SPACED_DIGITS = re.compile(r"[-+.\d]+ \d")
 
 
@@ -30,6 +31,9 @@ class Row:
     @cached_property
     def keys(self) -> set[str]:
         return set(map(plain, self.cells))
+
+    def has_value(self, column: int) -> bool:
+        return column < len(self.cells) and self.values[column]
 
     def has_text(self, column: int) -> bool:
         return column < len(self.cells) and not self.values[column] and not is_missing(self.cells[column])
@@ -49,15 +53,8 @@ class Layout:
     def first_line(self, columns: list[int]) -> int:
         """Past any rows of units: words where numbers belong. A mistyped number is data, to be refused."""
         for row in self.rows:
-            words = [row.cells[column] for column in columns if row.has_text(column)]
-            is_units = (
-                any(not re.fullmatch(r"[-+]?[\d.,]+[^/^ ]*", word) for word in words)
-                or set(row.cells) <= {"-", "", "1"}
-                and "-" in row.cells
-            )
-            if not is_units or any(
-                column < len(row.cells) and row.values[column] and row.cells[column] != "1" for column in columns
-            ):
+            has_words = any(row.has_text(c) and not _MISTYPED.fullmatch(row.cells[c]) for c in columns)
+            if not has_words or any(map(row.has_value, columns)):
                 return row.start
         return self.rows[0].start
 
@@ -73,15 +70,12 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
         )
     full = [row for row in data if sum(row.values) >= most_values]
     width = _usual_width(full)
+    numeric = [c for c in range(min(width, MOST_COLUMNS)) if 2 * sum(row.has_value(c) for row in full) > len(full)]
+    typical = [row for row in full if not any(map(row.has_text, numeric))] or full
 
-    header = _named_header(rows, full, width, delimiter, options)
+    header = _named_header(rows, full[0], typical, width, delimiter, options)
     if header is None:
-        first = (
-            next((row for row in full if len(row.cells) >= width), full[0])
-            if delimiter == BLANKS and not _is_bare(full[0])
-            else full[0]
-        )
-        header, first = _header_above(rows, first, data, width)
+        header, first = _header_above(rows, typical[0], data, width)
         below = [row for row in data if row.start >= first.start]
     else:
         below = [row for row in data if row.start > header.start]
@@ -111,6 +105,10 @@ def _split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
     best = max(scores, key=lambda delimiter: scores[delimiter][0] or scores[delimiter][2] / (len(lines) + 1))
     if best == BLANKS:  # which also finds the numbers inside cells of text
         best = next((each for each in "\t;|" if each in scores and 2 * scores[each][1] > scores[best][1]), best)
+    if best == "\t" and scores[best][0] and BLANKS in splits and all(all(row.cells) for row in splits[best]):
+        # Tabs and spaces may be mixed: blanks win if they make more rows of the same width.
+        width = _usual_width(splits[best])
+        best = max("\t", BLANKS, key=lambda each: sum(len(row.cells) == width for row in splits[each]))
     return best, splits[best]
 
 
@@ -149,35 +147,33 @@ def _usual_width(rows: list[Row]) -> int:
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
-def _is_bare(row: Row) -> bool:
-    return not any(map(row.has_text, range(len(row.cells))))
-
-
-def _named_header(rows: list[Row], full: list[Row], width: int, delimiter: str, options: TableOptions) -> Row | None:
+def _named_header(
+    rows: list[Row], first_full: Row, typical: list[Row], width: int, delimiter: str, options: TableOptions
+) -> Row | None:
     """The row that holds every column that the caller named, or else x and y."""
     names = {plain(name) for name in selectors(options).values() if position(name, width) is None}
     is_guess, names = not names, names or {"x", "y"}
     matches = [row for row in rows if names <= row.keys]
     if all(map(is_value, names)):  # such as years, which the data may hold too
-        matches = [row for row in matches if row.start <= full[0].start]
+        matches = [row for row in matches if row.start <= first_full.start]
     # Prose can hold the names as well.
     matches = [
         row for row in matches if len(row.cells) == width or not (row.is_comment or (is_guess and delimiter == BLANKS))
     ]
     if not matches:
         return None
-    end = next((row.start for row in full if row.start > matches[0].start and _is_bare(row)), matches[0].start + 1)
+    end = next((row.start for row in typical if row.start > matches[0].start), matches[0].start + 1)
     return max(
         (row for row in matches if row.start < end),
         key=lambda row: (not row.is_comment, len(row.cells) == width, row.start),
     )
 
 
-def _header_above(rows: list[Row], first: Row, data: list[Row], width: int) -> tuple[Row | None, Row]:
+def _header_above(rows: list[Row], typical: Row, data: list[Row], width: int) -> tuple[Row | None, Row]:
     """The header, if there is one, and the row after it."""
-    index = data.index(first)
+    index = data.index(typical)
     # A row with a gap or a typing error is still data, and must not be taken for a title or a header.
-    while index and len(data[index - 1].cells) <= width and _could_be_data(data[index - 1]):
+    while index and _could_be_data(data[index - 1], width):
         index -= 1
     first, above = data[index], [row for row in data[:index] if len(row.cells) > 1 or width == 1]
     if len(above) > 1 and len(above[-2].cells) >= len(above[-1].cells) and len(above[-2].cells) == width:
@@ -185,19 +181,18 @@ def _header_above(rows: list[Row], first: Row, data: list[Row], width: int) -> t
         return above[-2 if is_units else -1], first
     if above:
         return above[-1], first
-    following = data[index + 1 : index + 4]
-    if following and sum(first.values) >= 2:  # a header that is partly numbers, such as: dose,1,2
-        numeric = [c for c in range(width) if all(c < len(row.cells) and row.values[c] for row in following)]
-        if (0 in numeric and first.has_text(0) and first.cells[0][0].isalpha()) or first.cells[:3] == ["", "0", "1"]:
-            return first, following[0]
+    # A header may be partly numbers, as in `dose,1,2`, or pandas' `,0,1`.
+    is_named = first is not typical and typical.values[0] and first.has_text(0) and first.cells[0][0].isalpha()
+    if index + 1 < len(data) and ((is_named and sum(first.values) >= 2) or first.cells[:3] == ["", "0", "1"]):
+        return first, data[index + 1]
     comments = [row for row in rows if row.is_comment and row.start < first.start]
     is_header = comments and len(comments[-1].cells) == width and not any(comments[-1].values)
     return comments[-1] if is_header else None, first
 
 
-def _could_be_data(row: Row) -> bool:
+def _could_be_data(row: Row, width: int) -> bool:
+    if len(row.cells) > width:
+        return row.values[0] and sum(row.values) >= 2
     if any(row.values):
         return row.values[0] or len(row.cells) > 1
-    return all(is_missing(cell) or re.fullmatch(r"[-+]?\d[^/^ ]*", cell) for cell in row.cells) and set(row.cells) != {
-        "-"
-    }
+    return all(is_missing(cell) or _MISTYPED.fullmatch(cell) for cell in row.cells)

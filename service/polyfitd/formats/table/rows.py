@@ -22,11 +22,7 @@ class RowReader:
         self._body, self._layout, self._lines_above = body, layout, lines_above
         rows = layout.rows[1:] or layout.rows
         self._last_numeric = max(
-            (
-                c
-                for c in range(layout.width)
-                if 2 * sum(c < len(row.cells) and row.values[c] for row in rows) >= len(rows)
-            ),
+            (c for c in range(layout.width) if 2 * sum(row.has_value(c) for row in rows) >= len(rows)),
             default=0,
         )
 
