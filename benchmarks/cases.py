@@ -43,7 +43,9 @@ def as_json(target: str, **body: object) -> Call:
     return Call(target, json.dumps(body, default=np.ndarray.tolist).encode())
 
 
-def fit(peer_path: str, count: int, order: int, options: dict | None = None, query: str = "", **shape: object) -> tuple[Call, Call]:
+def fit(
+    peer_path: str, count: int, order: int, options: dict | None = None, query: str = "", **shape: object
+) -> tuple[Call, Call]:
     x, y = points(count, **shape)
     body = {"points": {"x": x, "y": y}, "order": order}
     return as_json(f"/v1/fit{query}", **body | (options or {})), as_json(peer_path, **body)
@@ -123,7 +125,16 @@ CASES = [
     case("1M rows, Arrow", "polyfit, JSON", arrow, MILLION),
     case("Huber, 100,000 points, order 5", "RLM", fit, "/rlm", 100_000, 5, {"loss": "huber"}, outliers=True),
     case("Bisquare, 200 points, order 2", "RLM", fit, "/rlm?bisquare=1", 200, 2, {"loss": "bisquare"}, outliers=True),
-    case("Absolute, 100,000 points, order 5", "QuantReg", fit, "/quantreg", 100_000, 5, {"loss": "absolute"}, outliers=True),
+    case(
+        "Absolute, 100,000 points, order 5",
+        "QuantReg",
+        fit,
+        "/quantreg",
+        100_000,
+        5,
+        {"loss": "absolute"},
+        outliers=True,
+    ),
     case("Absolute, 200 points, order 2", "QuantReg", fit, "/quantreg", 200, 2, {"loss": "absolute"}, outliers=True),
     case("Batch, 800 series of 90, order 2", "OLS loop", batch, 800, 90, 2),
     case("Batch, 40 series of 5,000, order 4", "OLS loop", batch, 40, 5000, 4),

@@ -229,7 +229,9 @@ async def sgd(request: FitRequest, loss: str) -> dict:
     x, y = arrays(request.points)
     domain = (x.min(), x.max())
     rows = np.polynomial.chebyshev.chebvander(np.interp(x, domain, (-1, 1)), request.order)
-    model = SGDRegressor(loss, penalty=None, fit_intercept=False, epsilon=0, learning_rate="constant", eta0=0.05, random_state=0)
+    model = SGDRegressor(
+        loss, penalty=None, fit_intercept=False, epsilon=0, learning_rate="constant", eta0=0.05, random_state=0
+    )
     for _ in range(800):
         error = np.abs(y - rows @ model.partial_fit(rows, y).coef_).mean()
         if error <= 1e-6:

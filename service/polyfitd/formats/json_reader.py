@@ -100,7 +100,9 @@ class _Lifter:
             "set by max_series",
             "Send only the fields of this route.",
         )
-        return self._restore(_parse(b"".join([*skeleton, body[position:]]), "outside the lists of points"))
+        data = self._restore(_parse(b"".join([*skeleton, body[position:]]), "outside the lists of points"))
+        self._lifted.clear()  # a cycle would keep the body alive until the collector ran
+        return data
 
     def _lift(self, key: bytes, opening: int) -> tuple[Pieces, int]:
         """Find the commas at which to cut the list that opens here, counting its items on the way."""

@@ -85,7 +85,7 @@ class _Iterate:
             + length * (d_above @ up + d_below @ down)
             + dual_length * (dual @ below - dual @ above + length * (dual @ d_below - dual @ d_above))
         )
-        centre = gap * (max(predicted, 0.0) / gap) ** 3 / (2 * self.design.size)
+        centre = gap * (max(float(predicted), 0.0) / gap) ** 3 / (2 * self.design.size)
         d_above, d_below = (centre + dual * d_above) / up, (centre - dual * d_below) / down
         dz, dual, d_above, d_below = direction(d_above, d_below)
         dual_length, length = lengths(dual, d_above, d_below)

@@ -26,7 +26,26 @@ def overflow(what: str, fix: str) -> Refusal:
     return Refusal("overflow", f"{what} would pass 1.8e308, the largest float64. {fix}")
 
 
+# On a hundred values, numpy's min, max and all spend five times as long in their wrappers as these take.
+def extremes(values: Array) -> tuple[float, float]:
+    return values.item(values.argmin()), values.item(values.argmax())
+
+
+def every(mask: Mask) -> bool:
+    return bool(np.count_nonzero(mask) == mask.size)
+
+
+def evenly_spaced(low: float, high: float, count: int, endpoint: bool) -> Array:
+    """The values of numpy.linspace."""
+    x = np.arange(float(count))
+    x *= (high - low) / max(1, count - endpoint)
+    x += low
+    if endpoint and count > 1:
+        x[-1] = high
+    return x
+
+
 def require_finite(values: Array, what: str, fix: str) -> Array:
-    if not np.isfinite(values).all():
+    if not every(np.isfinite(values)):
         raise overflow(what, fix)
     return values

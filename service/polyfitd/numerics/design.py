@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import BLOCK, Array, Indices, Mask
+from polyfitd.numerics.arrays import BLOCK, Array, Indices, Mask, extremes
 from polyfitd.numerics.chebyshev import Blocks, Domain, basis_blocks
 
 _SAFE_EXPONENT = 100  # y within 2^-100 to 2^100 can be squared and summed as it is
@@ -43,7 +43,7 @@ class Design:
         weights: Array | None = None,
         sigma: Array | None = None,
     ) -> "Design":
-        lowest, highest = float(y.min()), float(y.max())
+        lowest, highest = extremes(y)
         largest = max(-lowest, highest)
         exponent = math.frexp(largest)[1] - 1
         y_scale = root_scale = 1.0
@@ -56,7 +56,7 @@ class Design:
         elif sigma is not None:
             unit = math.ldexp(0.5, math.frexp(sigma.min())[1])
             weights, root_scale = (unit / sigma) ** 2, 1 / unit
-        x_range = float(x.min()), float(x.max())
+        x_range = extremes(x)
         domain, constant = Domain.covering(*x_range), lowest == highest
         return cls(x, y, weights, order, x_range, domain, deadline, y_scale, root_scale, largest / y_scale, constant)
 
@@ -106,10 +106,10 @@ class Design:
         if self.constant_y:
             return 0.0
         total_weight = self.total_weight
-        centred = self.y - self.weighted(self.y).sum() / total_weight
+        centred = self.y - np.add.reduce(self.weighted(self.y)) / total_weight
         weighted = self.weighted(centred)
         # The second term makes up for the rounding of the mean.
-        return max(0.0, float(weighted.dot(centred) - weighted.sum() ** 2 / total_weight))
+        return max(0.0, float(weighted.dot(centred) - np.add.reduce(weighted) ** 2 / total_weight))
 
     def fitted(self, chebyshev: Array) -> Array:
         """T c"""

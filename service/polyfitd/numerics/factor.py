@@ -59,6 +59,12 @@ def norm(values: Array) -> float:
     return math.sqrt(flat.dot(flat))
 
 
+def row_norms(matrix: Array) -> Array:
+    """With no squares, which could overflow."""
+    norms: Array = np.hypot.reduce(matrix, axis=1, initial=0.0)
+    return norms
+
+
 def _absorb(triangle: Array, rows: Array) -> Array:
     """The R of [triangle; rows]."""
     panel = min(_PANEL, len(triangle))

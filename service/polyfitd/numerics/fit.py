@@ -3,7 +3,6 @@
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from polyfitd.numerics.arrays import Array, overflow, require_finite
 from polyfitd.numerics.descent.run import descend
 from polyfitd.numerics.descent.settings import DescentSettings
 from polyfitd.numerics.design import Design
-from polyfitd.numerics.formula import Formula, write_formula
+from polyfitd.numerics.formula import write_formula
 from polyfitd.numerics.least_squares import least_squares
 from polyfitd.numerics.monotonic import monotonic
 from polyfitd.numerics.robust import ROBUST_LOSSES, robust
@@ -57,6 +56,8 @@ class Fit:
         self.statistics = summarise(design, system.parameterisation, solution, known_sigma)
         self.residuals = self._unscaled(solution.residuals)
         self._require_through_points()
+        fitted = self._unscaled(design.y - solution.residuals)
+        self.formula = write_formula(self.model, self.coefficients, self.origin, fitted)
 
         self._error_scale = error_scale(design, solution, self.statistics, known_sigma)
         self.spread = None
@@ -64,11 +65,6 @@ class Fit:
             factor = system.covariance_factor * self._error_scale
             residual_sd = 1.0 if known_sigma and not solution.robustness else self.statistics.residual_sd
             self.spread = Spread(factor, residual_sd, None if known_sigma else self.statistics.dof)
-
-    @cached_property
-    def formula(self) -> Formula:
-        fitted = self._unscaled(self.design.y - self.solution.residuals)
-        return write_formula(self.model, self.coefficients, self.origin, fitted)
 
     @property
     def has_underflow(self) -> bool:

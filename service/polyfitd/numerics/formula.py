@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyfitd.numerics.arrays import EPSILON, Array
+from polyfitd.numerics.arrays import EPSILON, Array, extremes
 from polyfitd.numerics.chebyshev import Domain
 from polyfitd.numerics.power_basis import to_powers
 from polyfitd.numerics.series import ChebyshevSeries, PowerSeries
@@ -24,7 +24,7 @@ class Formula:
 
 def write_formula(model: ChebyshevSeries, coefficients: list[float], origin: float, fitted: Array) -> Formula:
     """`fitted` holds the fit at the points."""
-    allowed = _TOLERANCE * max(fitted.max(), -fitted.min())
+    allowed = _TOLERANCE * max(map(abs, extremes(fitted)))
     if _reproduces(model, coefficients, origin, 1.0, allowed):
         return Formula(_horner(coefficients, origin, 1.0), True)
     low, width = model.domain.low, model.domain.width

@@ -7,14 +7,16 @@ answer for the float64 input. Large ones take one float64 step during the pass t
 
 import functools
 import math
+from decimal import Decimal
 
 import numpy as np
 
 from polyfitd.numerics import double_double as dd
 from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
 from polyfitd.numerics.design import Design
-from polyfitd.numerics.factor import factorise, norm
+from polyfitd.numerics.factor import factorise, norm, row_norms
 from polyfitd.numerics.interpolation import interpolate_exactly
+from polyfitd.numerics.long_double import correct_in_long_double
 from polyfitd.numerics.parameterisation import Parameterisation
 from polyfitd.numerics.power_basis import ZERO
 from polyfitd.numerics.solution import Solution
@@ -32,7 +34,9 @@ def reduce(design: Design, parameterisation: Parameterisation) -> System:
 
 
 def least_squares(design: Design, system: System) -> Solution:
-    if design.size <= MOST_POINTS_SOLVED_EXACTLY or system.condition > _WORST_CONDITION_FOR_FLOAT64:
+    if design.size <= MOST_POINTS_SOLVED_EXACTLY:
+        solution = correct_in_long_double(design, system) or _correct_in_pairs(design, system)
+    elif system.condition > _WORST_CONDITION_FOR_FLOAT64:
         solution = _correct_in_pairs(design, system)
     else:
         solution = _correct_once(design, system)
@@ -125,10 +129,10 @@ def _clear_noise(solution: Solution, design: Design, system: System, error: floa
     is_exact = norm(solution.residuals) <= error * math.sqrt(design.size / design.total_weight)
     if is_exact:
         solution.residuals[:] = 0.0
-    chebyshev_bounds = np.hypot.reduce(system.covariance_factor, axis=1, initial=0.0) * error
+    chebyshev_bounds = row_norms(system.covariance_factor) * error
     solution.chebyshev[np.abs(solution.chebyshev) <= chebyshev_bounds] = 0.0
 
-    unit_errors = np.hypot.reduce(solution.power_covariance_factor(system), axis=1, initial=0.0)
+    unit_errors = row_norms(solution.power_covariance_factor(system))
     bounds = (unit_errors * (error * design.y_scale)).tolist()
     values = [float(power) for power in solution.powers]
     doubtful = [k for k, bound in enumerate(bounds) if bound > EPSILON / 16 * abs(values[k])]
@@ -137,9 +141,7 @@ def _clear_noise(solution: Solution, design: Design, system: System, error: floa
     # Far from the origin even 32 digits can cancel away; exact data has an exact answer.
     exact = interpolate_exactly(design, system.parameterisation.constraints.origin) if is_exact else None
     if exact and all(abs(float(exact[k]) - values[k]) <= bounds[k] + EPSILON * abs(values[k]) for k in doubtful):
-        for k in doubtful:
-            solution.powers[k] = exact[k]
+        better = {k: exact[k] for k in doubtful}
     else:
-        for k in doubtful:
-            if abs(values[k]) <= bounds[k] < math.inf:
-                solution.powers[k] = ZERO
+        better = {k: ZERO for k in doubtful if abs(values[k]) <= bounds[k] < math.inf}
+    solution.powers = [better.get(k, Decimal(power)) for k, power in enumerate(solution.powers)]

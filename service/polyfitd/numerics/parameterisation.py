@@ -8,6 +8,7 @@ found in decimal arithmetic: a float64 null space can be wrong in its first digi
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +17,16 @@ from polyfitd.numerics import double_double as dd
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.design import Design
 from polyfitd.numerics.elimination import Contradiction, Equation, eliminate
-from polyfitd.numerics.power_basis import DIGITS, ONE, ZERO, Row, chebyshev_values, dot, power_matrix, unit_value
+from polyfitd.numerics.power_basis import (
+    DIGITS,
+    ONE,
+    ZERO,
+    Row,
+    chebyshev_values,
+    decimal_power_matrix,
+    dot,
+    unit_value,
+)
 from polyfitd.refusal import Refusal
 
 _MOST_CANCELLED_DIGITS = 2000
@@ -45,15 +55,19 @@ class Parameterisation:
         self.penalised = constraints.penalised(order)
         self.is_identity = not (constraints.fixed or constraints.through or self.penalised)
         self.free = list(range(order + 1))
-        self._y_scale = design.y_scale
-        cancelled = 0 if self.is_identity else _cancelled_digits(design, order, constraints)
-        self._digits = DIGITS + 2 * cancelled
-        with localcontext(prec=self._digits):
-            # The reported coefficients are _power_offset + _power_rows z, in scaled y.
-            self._power_rows = power_matrix(design.domain, constraints.origin, order)
-            self._power_offset = [ZERO] * (order + 1)
-            if not self.is_identity:
+        self._y_scale, self._domain, self._digits = design.y_scale, design.domain, DIGITS
+        self._power_offset = [ZERO] * (order + 1)
+        if not self.is_identity:
+            cancelled = _cancelled_digits(design, order, constraints)
+            self._digits += 2 * cancelled
+            with localcontext(prec=self._digits):
                 self._impose(design, ONE.scaleb(-cancelled - DIGITS // 2))
+
+    @cached_property
+    def _power_rows(self) -> list[Row]:
+        """The reported coefficients are _power_offset + _power_rows z, in scaled y."""
+        with localcontext(prec=self._digits):
+            return decimal_power_matrix(self._domain, self.constraints.origin, self.order)
 
     def expand(self, z: dd.Pair) -> dd.Pair:
         """u0 + N z"""

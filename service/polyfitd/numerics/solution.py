@@ -25,7 +25,7 @@ class Solution:
     """`powers` and `history` are in the caller's units, the rest in the design's scaled units."""
 
     chebyshev: Array
-    powers: Row
+    powers: Row | list[float]
     residuals: Array
     is_least_squares: bool = False  # the plain optimum, for which the textbook statistics hold
     converged: bool = True

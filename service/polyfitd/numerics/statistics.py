@@ -67,7 +67,7 @@ def summarise(design: Design, parameterisation: Parameterisation, solution: Solu
             adjusted = 1 - unexplained * (count - baseline) / dof
         if is_textbook and contains_baseline and free > baseline and unexplained > 1e-300:
             f_statistic = r_squared / unexplained * dof / (free - baseline)
-            f_p_value = float(special.fdtrc(free - baseline, dof, f_statistic))
+            f_p_value = float(special.fdtrc(float(free - baseline), float(dof), f_statistic))
 
     residual_sd = root_rss / math.sqrt(dof) if is_textbook else None
     if solution.robustness and solution.robustness.error_scale and solution.converged:
@@ -77,8 +77,8 @@ def summarise(design: Design, parameterisation: Parameterisation, solution: Solu
         dof,
         root_rss * root_rss,
         plain_misfit / math.sqrt(count) * design.y_scale,
-        float(sizes.sum()) / count * design.y_scale,
-        float(sizes.max()) * design.y_scale,
+        float(np.add.reduce(sizes)) / count * design.y_scale,
+        sizes.item(sizes.argmax()) * design.y_scale,
         r_squared,
         adjusted,
         residual_sd,

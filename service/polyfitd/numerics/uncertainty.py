@@ -11,6 +11,7 @@ from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array, require_finite
 from polyfitd.numerics.chebyshev import Domain, basis_blocks
 from polyfitd.numerics.design import Design
+from polyfitd.numerics.factor import row_norms
 from polyfitd.numerics.solution import Solution
 from polyfitd.numerics.statistics import Statistics
 from polyfitd.numerics.system import System
@@ -26,7 +27,7 @@ class Spread:
 
     def quantile(self, confidence: float) -> float:
         tail = (1 - confidence) / 2
-        return -float(special.ndtri(tail) if self.dof is None else special.stdtrit(self.dof, tail))
+        return -float(special.ndtri(tail) if self.dof is None else special.stdtrit(float(self.dof), tail))
 
     def curve_errors(self, x: Array, domain: Domain, deadline: Deadline) -> Array:
         """The standard error of the fitted value at each x."""
@@ -64,14 +65,16 @@ def error_scale(design: Design, solution: Solution, statistics: Statistics, know
 
 def coefficient_errors(coefficients: Array, factor: Array, spread: Spread, confidence: float) -> CoefficientErrors:
     """`factor` is to the reported coefficients what `spread.factor` is to the Chebyshev ones."""
-    errors = np.hypot.reduce(factor, axis=1, initial=0.0)
+    errors = row_norms(factor)
     margins = errors * spread.quantile(confidence)
-    magnitudes = np.abs(coefficients)
+    magnitudes, sizes = np.abs(coefficients), errors.tolist()
     require_finite(magnitudes + margins, "A coefficient's interval", "Set `origin` near x, or rescale x.")
     ratios = -magnitudes / errors
-    p_values = 2 * (special.ndtr(ratios) if spread.dof is None else special.stdtr(spread.dof, ratios))
-    p_values[errors == 0] = np.nan
-    is_in_range = all(error == 0 or 1e-153 < error < 1e154 for error in errors.tolist())
+    p_values = special.ndtr(ratios) if spread.dof is None else special.stdtr(float(spread.dof), ratios)
+    p_values += p_values
+    if 0 in sizes:
+        p_values[errors == 0] = np.nan
+    is_in_range = all(size == 0 or 1e-153 < size < 1e154 for size in sizes)
     covariance = factor.dot(factor.T) if is_in_range else None
     return CoefficientErrors(errors, p_values, coefficients - margins, coefficients + margins, covariance)
 

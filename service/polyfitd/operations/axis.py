@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.arrays import Array, every
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
@@ -59,7 +59,7 @@ class Axis:
 
     def positions(self, numbers: Array) -> Positions:
         positions = self.optional_positions(numbers)
-        if not np.isfinite(positions).all():
+        if not every(np.isfinite(positions)):
             what = "A time would fall outside the years 1 to 9999" if self.origin else "An x would pass 1.8e308"
             raise Refusal("overflow", f"{what}. Narrow `x_min` and `x_max`.")
         return positions

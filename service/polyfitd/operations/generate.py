@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from polyfitd.numerics import generators
-from polyfitd.numerics.arrays import require_finite
+from polyfitd.numerics.arrays import evenly_spaced, require_finite
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.series import PowerSeries
 from polyfitd.operations.budget import Budget
@@ -28,7 +28,7 @@ def make_points(spec: GeneratorSpec, budget: Budget) -> tuple[GenerateReply, Tru
         truth = partial(PowerSeries(np.array(coefficients)).values, deadline=budget.deadline)
 
     if spec.spacing == "even":
-        x = np.linspace(spec.x_min, spec.x_max, spec.n, endpoint=spec.endpoint)
+        x = evenly_spaced(spec.x_min, spec.x_max, spec.n, spec.endpoint)
     else:
         x = generators.distinct_uniform(spec.x_min, spec.x_max, spec.n, spec.seed)
     budget.deadline.check()

@@ -2,10 +2,8 @@
 
 from typing import cast
 
-import numpy as np
-
 from polyfitd.numerics import selection, statistics
-from polyfitd.numerics.arrays import Array, require_finite
+from polyfitd.numerics.arrays import Array, evenly_spaced, require_finite
 from polyfitd.numerics.fit import Fit
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.uncertainty import diagnose
@@ -73,7 +71,7 @@ class Report:
 
     def sample_x(self, curve: Curve) -> Array:
         low, high = self.polynomial.axis.range(curve.x_min, curve.x_max, self.fit.design.x_range, "/curve")
-        x = np.linspace(low, high, curve.samples, endpoint=curve.endpoint)
+        x = evenly_spaced(low, high, curve.samples, curve.endpoint)
         axis = self.polynomial.axis
         # Times are reported to the microsecond, and the values must be those at the reported times.
         return axis.numbers(axis.positions(x), "/curve") if axis.origin else x

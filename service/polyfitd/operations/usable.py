@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyfitd.numerics.arrays import Array, Mask
+from polyfitd.numerics.arrays import Array, Mask, every
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.points import PointSet
@@ -28,7 +28,7 @@ class Usable:
 
         complete = None
         for name, values in (("x", points.x), ("y", points.y), ("weights", points.weights), ("sigma", points.sigma)):
-            if values is None or (finite := np.isfinite(values)).all():
+            if values is None or every(finite := np.isfinite(values)):
                 continue
             require(~np.isinf(values), name, values, "must be finite. Correct it, or mark it as missing")
             if missing == "error":

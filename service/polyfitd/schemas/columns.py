@@ -45,13 +45,15 @@ def each_piece(value: object, convert: Callable[[Piece], _Result]) -> Iterator[_
 
 def to_numbers(piece: Piece) -> Array:
     try:
-        return np.array(_NUMBERS.validate_python(piece), float) if isinstance(piece, list) else piece
+        return np.array(_NUMBERS.validator.validate_python(piece), float) if isinstance(piece, list) else piece
     except ValidationError as error:
         raise FieldError(*next(problems(error))) from None
 
 
 def to_positions(piece: Piece) -> Positions:
-    if not isinstance(piece, list) or not isinstance(next((item for item in piece if item is not None), 0), str):
+    if not isinstance(piece, list) or not isinstance(
+        next((item for item in piece if item == item and item is not None), 0), str
+    ):
         return to_numbers(piece)
     microseconds: list[int] = []
     try:
@@ -79,7 +81,7 @@ def _column(
     convert: Callable[[Piece], Positions], item: object, *checks: tuple[Callable[[Positions], Mask], str]
 ) -> PlainValidator:
     def read(value: object) -> Positions:
-        column = join(list(each_piece(value, convert)))
+        column = convert(value) if isinstance(value, list) else join(list(each_piece(value, convert)))
         for is_valid, expected in checks:
             if not (valid := is_valid(column)).all():
                 index = int(valid.argmin())
