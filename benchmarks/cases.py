@@ -106,6 +106,8 @@ MILLION = 1_000_000
 CASES = [
     case("100 points, order 3", "polyfit", fit, "/polyfit", 100, 3),
     case("100 points, order 3", "OLS", fit, "/ols", 100, 3),
+    case("100 points, order 3", "polyfit, `def`", fit, "/polyfit-in-thread", 100, 3),
+    case("100 points, order 3", "OLS, `def`", fit, "/ols-in-thread", 100, 3),
     case("12 points, order 1", "polyfit", fit, "/polyfit", 12, 1),
     case("2,000 points, order 8", "polyfit", fit, "/polyfit", 2000, 8),
     case("300 points, order 25", "polyfit", fit, "/polyfit", 300, 25),

@@ -1,6 +1,7 @@
 """The services that a user would write instead: FastAPI, list[float] models and the usual library.
 
-Handlers are async and declare their reply models, which are FastAPI's fastest ordinary paths.
+Handlers are async and declare their reply models, which are FastAPI's fastest ordinary paths. They
+block the event loop; the two plain `def` handlers do not, and pay for a hop to a thread.
 """
 
 import argparse
@@ -109,6 +110,11 @@ def summary(x: np.ndarray, y: np.ndarray, order: int) -> dict:
     }
 
 
+def by_ols(x: np.ndarray, y: np.ndarray, order: int) -> dict:
+    reply = summary(x, y, order)
+    return reply | fitted(x, y, np.array(reply["coefficients"]))
+
+
 @app.get("/readyz")
 async def ready() -> bool:
     return True
@@ -117,6 +123,16 @@ async def ready() -> bool:
 @app.post("/polyfit", response_model=Fit)
 async def polyfit(request: FitRequest) -> dict:
     return by_polyfit(*arrays(request.points), request.order)
+
+
+@app.post("/polyfit-in-thread", response_model=Fit)
+def polyfit_in_thread(request: FitRequest) -> dict:
+    return by_polyfit(*arrays(request.points), request.order)
+
+
+@app.post("/ols-in-thread", response_model=FitWithSummary)
+def ols_in_thread(request: FitRequest) -> dict:
+    return by_ols(*arrays(request.points), request.order)
 
 
 @app.post("/polyfit-pairs", response_model=Fit)
@@ -157,9 +173,7 @@ async def savetxt(request: FitRequest) -> Response:
 
 @app.post("/ols", response_model=FitWithSummary)
 async def ols(request: FitRequest) -> dict:
-    x, y = arrays(request.points)
-    reply = summary(x, y, request.order)
-    return reply | fitted(x, y, np.array(reply["coefficients"]))
+    return by_ols(*arrays(request.points), request.order)
 
 
 @app.post("/ols-loop", response_model=dict[str, Summary])

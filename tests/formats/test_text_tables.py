@@ -92,6 +92,7 @@ def test_a_table_as_people_save_it_gives_the_clean_fit(name):
         ("n,dose,signal\n" + labelled("{n},{x},{y}"), {}, "1: 'n'|3: 'signal'"),
         (",signal\n" + labelled("{n},{y}"), {}, "counts the rows"),
         ('"x" "y"\n' + labelled('"{n}" {x} {y}'), {}, "row names"),
+        ("x,y\n" + EUROPEAN.replace(";", ","), {}, "commas may be both"),
         ("t,x\n" + ROWS, {}, "which columns"),
         (CLEAN, {"y": "signl"}, "signl|signal"),
         ("a,a,b\n1,2,3\n2,3,5\n", {"x": "a", "y": "b"}, "position"),

@@ -55,8 +55,8 @@ def fill_rows(t: Array, rows: Array) -> Array:
     return rows
 
 
-def basis_blocks(x: Array, domain: Domain, order: int, deadline: Deadline) -> Blocks:
+def basis_blocks(x: Array, domain: Domain, order: int, deadline: Deadline, length: int = BLOCK) -> Blocks:
     """Yield (span, rows), rows[k] being T_k at x[span]. Each block overwrites the one before."""
-    buffer = np.empty((order + 1, min(len(x), BLOCK)))
-    for span in spans(len(x), deadline):
+    buffer = np.empty((order + 1, min(len(x), length)))
+    for span in spans(len(x), deadline, length):
         yield span, fill_rows(domain.to_unit(x[span]), buffer[:, : span.stop - span.start])

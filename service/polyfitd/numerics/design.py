@@ -9,6 +9,7 @@ from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import BLOCK, Array, Indices, Mask, extremes
 from polyfitd.numerics.chebyshev import Blocks, Domain, basis_blocks
 
+_MOST_VALUES_KEPT = 2**17  # a design this small is one block, which is made once
 _SAFE_EXPONENT = 100  # y within 2^-100 to 2^100 can be squared and summed as it is
 
 
@@ -74,11 +75,11 @@ class Design:
         return float(self.size if self.weights is None else self.weights.sum())
 
     def blocks(self) -> Blocks:
-        if self.size > BLOCK:
+        if self.size > max(BLOCK, _MOST_VALUES_KEPT // (self.order + 1)):
             return basis_blocks(self.x, self.domain, self.order, self.deadline)
         self.deadline.check()
         if not self._only_block:
-            self._only_block.extend(basis_blocks(self.x, self.domain, self.order, self.deadline))
+            self._only_block.extend(basis_blocks(self.x, self.domain, self.order, self.deadline, self.size))
         return iter(self._only_block)
 
     def reweighted(self, weights: Array | None) -> "Design":
@@ -113,6 +114,8 @@ class Design:
 
     def fitted(self, chebyshev: Array) -> Array:
         """T c"""
+        if self._only_block:
+            return chebyshev @ self._only_block[0][1]
         values = np.empty(self.size)
         for span, rows in self.blocks():
             np.dot(chebyshev, rows, out=values[span])

@@ -7,7 +7,6 @@ answer for the float64 input. Large ones take one float64 step during the pass t
 
 import functools
 import math
-from decimal import Decimal
 
 import numpy as np
 
@@ -144,4 +143,4 @@ def _clear_noise(solution: Solution, design: Design, system: System, error: floa
         better = {k: exact[k] for k in doubtful}
     else:
         better = {k: ZERO for k in doubtful if abs(values[k]) <= bounds[k] < math.inf}
-    solution.powers = [better.get(k, Decimal(power)) for k, power in enumerate(solution.powers)]
+    solution.powers = [better.get(k, power) for k, power in enumerate(solution.powers)]

@@ -1,9 +1,10 @@
 """What every solver returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.power_basis import Row
 from polyfitd.numerics.system import System
 
 
@@ -25,7 +26,7 @@ class Solution:
     """`powers` and `history` are in the caller's units, the rest in the design's scaled units."""
 
     chebyshev: Array
-    powers: Row | list[float]
+    powers: Sequence[Decimal | float]
     residuals: Array
     is_least_squares: bool = False  # the plain optimum, for which the textbook statistics hold
     converged: bool = True

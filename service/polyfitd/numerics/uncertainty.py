@@ -70,8 +70,8 @@ def coefficient_errors(coefficients: Array, factor: Array, spread: Spread, confi
     magnitudes, sizes = np.abs(coefficients), errors.tolist()
     require_finite(magnitudes + margins, "A coefficient's interval", "Set `origin` near x, or rescale x.")
     ratios = -magnitudes / errors
-    p_values = special.ndtr(ratios) if spread.dof is None else special.stdtr(float(spread.dof), ratios)
-    p_values += p_values
+    tails = special.ndtr(ratios) if spread.dof is None else special.stdtr(float(spread.dof), ratios)
+    p_values = np.asarray(tails + tails, float)
     if 0 in sizes:
         p_values[errors == 0] = np.nan
     is_in_range = all(size == 0 or 1e-153 < size < 1e154 for size in sizes)

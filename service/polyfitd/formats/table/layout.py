@@ -50,6 +50,16 @@ class Layout:
     def width(self) -> int:
         return self.data_width if self.delimiter == BLANKS else max(self.data_width, len(self.header))
 
+    @property
+    def names(self) -> list[str]:
+        return (self.header + [""] * self.width)[: self.width]
+
+    @property
+    def filled(self) -> list[int]:
+        """The columns that have a name or a cell."""
+        rows = [self.header, *(row.cells for row in self.rows)]
+        return [c for c in range(self.width) if any(c < len(cells) and cells[c] for cells in rows)]
+
     def first_line(self, columns: list[int]) -> int:
         """Past any rows of units: words where numbers belong. A mistyped number is data, to be refused."""
         for row in self.rows:

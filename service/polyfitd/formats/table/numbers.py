@@ -19,6 +19,8 @@ _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,360: a decimal mark, or a mark 
 def without_markers(cells: pl.Series, options: TableOptions) -> pl.Series:
     cells = cells.str.strip_chars()
     markers = [*MISSING_MARKERS, *(marker.strip().lower() for marker in options.na_values or ())]
+    if not (cells.str.len_bytes() <= max(len(marker.encode()) for marker in markers)).any():
+        return cells
     return cells.set(cells.str.to_lowercase().is_in(markers).fill_null(False), None)
 
 

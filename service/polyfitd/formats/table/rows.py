@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -13,13 +13,14 @@ from polyfitd.operations.budget import Budget
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
-_PLAIN_NUMBER = re.compile(r"[-+]?[\d.]*(?:[eE][-+]?\d+)?")
-_TOTAL = r'(?i)(?:^|[,;\t| ])"?(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean):?"? *(?:[,;\t| ]|$)'
+_TOTAL = r"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:sum|summe|average|mean):?{end})"
 
 
 class RowReader:
-    def __init__(self, body: bytes, layout: Layout, lines_above: int) -> None:
+    def __init__(self, body: bytes, header_lines: int, layout: Layout, lines_above: int) -> None:
+        """`body` has `header_lines` before its rows; the caller's file had `lines_above`."""
         self._body, self._layout, self._lines_above = body, layout, lines_above
+        self._read_csv = partial(pl.read_csv, body, has_header=False, skip_lines=header_lines)
         rows = layout.rows[1:] or layout.rows
         self._last_numeric = max(
             (c for c in range(layout.width) if 2 * sum(row.has_value(c) for row in rows) >= len(rows)),
@@ -31,9 +32,8 @@ class RowReader:
     ) -> tuple[pl.DataFrame, Callable[[int], str]]:
         layout, used = self._layout, sorted(set(chosen.values()))
         self._last_numeric = max(self._last_numeric, *(column for role, column in chosen.items() if role != "group"))
-        frame = self._frame(
-            sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width}), self._typed(chosen, options)
-        )
+        watched = sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width})
+        frame = self._frame(watched, *self._typed(chosen, options))
         budget.deadline.check()
         kept = np.arange(0)
         if all(frame[str(column)].null_count() or frame[str(column)].dtype == pl.String for column in used):
@@ -51,22 +51,24 @@ class RowReader:
             self._refuse_totals(chosen.get("group") is not None)
         return frame, place
 
-    def _typed(self, chosen: dict[str, int], options: TableOptions) -> list[int]:
-        """The columns to parse as numbers while reading, which is fastest: all of them or none, bar times."""
+    def _typed(self, chosen: dict[str, int], options: TableOptions) -> tuple[list[int], str]:
+        """The columns to parse while reading, which is fastest, and their decimal mark, if there is no doubt."""
         columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
-        samples = {
-            role: [row.cells[c] for row in self._layout.rows[1:] if c < len(row.cells)] for role, c in columns.items()
-        }
+        rows = self._layout.rows[1:]
+        samples = {role: [row.cells[c] for row in rows if c < len(row.cells)] for role, c in columns.items()}
         if options.date_format or any(re.search(r"\d[-/:]\d", cell) for cell in samples.get("x", ())):
             columns.pop("x", None)
-        is_plain = all(_PLAIN_NUMBER.fullmatch(cell) for role in columns for cell in samples[role])
-        return list(columns.values()) if is_plain and options.decimal != "," else []
+        cells = " ".join(cell for role in columns for cell in samples[role])
+        if options.decimal != "," and not re.search(r"[^-+\d.eE ]", cells):
+            return list(columns.values()), "."
+        if options.decimal != "." and re.search(r",(?!\d{3}\b)\d", cells) and b"." not in self._body:
+            return list(columns.values()), ","
+        return [], "."
 
-    def _frame(self, columns: list[int], typed: list[int]) -> pl.DataFrame:
+    def _frame(self, columns: list[int], typed: list[int], mark: str) -> pl.DataFrame:
         try:
-            return pl.read_csv(
-                self._body,
-                has_header=False,
+            return self._read_csv(
+                decimal_comma=mark == ",",
                 separator=self._layout.delimiter,
                 schema={str(c): pl.Float64 if c in typed else pl.String for c in range(self._layout.width + 1)},
                 columns=columns,
@@ -77,13 +79,11 @@ class RowReader:
         except pl.exceptions.PolarsError:
             if not typed:
                 raise unreadable("The rows cannot be split into cells. Check the quotes, or set `delimiter`.") from None
-        return self._frame(columns, [])
+        return self._frame(columns, [], ".")
 
     @cached_property
     def _lines(self) -> pl.Series:
-        return pl.read_csv(
-            self._body, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String}
-        ).to_series()
+        return self._read_csv(separator="\0", quote_char=None, schema={"line": pl.String}).to_series()
 
     def _empty_lines(self, is_blank: pl.Series) -> pl.Series:
         """A row that is blank only in the chosen columns is a point with missing values."""
@@ -111,16 +111,14 @@ class RowReader:
 
     def _refuse_totals(self, has_groups: bool) -> None:
         """A label such as Total, in a column that is not read. One that most rows have is just a word."""
-        if all(all(row.values) for row in self._layout.rows) and not re.search(
-            _TOTAL.encode(), self._body[-4096:], re.MULTILINE
-        ):
+        separator = f"\\x{ord(self._layout.delimiter):02x}"
+        label = f'(?im)(?:^|{separator})[ "]*' + _TOTAL.format(end=f'[ "]*(?:{separator}|$)')
+        is_all_numbers = all(all(row.values) for row in self._layout.rows)
+        if is_all_numbers and not re.search(label.encode(), self._body[-1024:]):
             return
-        rows = self._lines.str.contains(_TOTAL).arg_true()
-        if (
-            len(rows)
-            and (len(rows) == 1 or not has_groups)
-            and 3 * len(rows) <= len(self._lines) - self._lines.null_count()
-        ):
+        rows = self._lines.str.contains(label).arg_true()
+        is_rare = 3 * len(rows) <= self._lines.count()
+        if len(rows) and is_rare and (len(rows) == 1 or not has_groups):
             raise unreadable(
                 f"Line {self._lines_above + 1 + rows[0]}, {excerpt(self._lines[rows[0]])}, looks like a row of totals. "
                 "Delete it or put # before it; if it is a point, change its label."

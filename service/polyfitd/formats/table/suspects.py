@@ -1,15 +1,49 @@
-"""Cells that read as numbers, but are probably not measurements."""
+"""Signs that a table which reads cleanly does not mean what it seems to."""
 
 import re
 
 import numpy as np
 
-from polyfitd.formats.table.columns import Table
+from polyfitd.formats.table.columns import Table, unreadable
+from polyfitd.formats.table.layout import Layout
 from polyfitd.numerics.arrays import Array
 from polyfitd.schemas.replies import Notice
+from polyfitd.schemas.table import TableOptions
 
 _STAND_IN = re.compile(r"-?9{3,}(\.9+|\.0)|-99(\.9+|\.0)|99\.9+|-200\.0|-32768\.0|-?32767\.0|65535\.0")
 _FEWEST_FOR_TOTALS = 4
+
+
+def header_warnings(
+    layout: Layout, chosen: dict[str, int], options: TableOptions, starts_with_quote: bool
+) -> list[Notice]:
+    """Refuse a header whose misfit has a known cause, and warn of any other."""
+    names, widths = len(layout.header), {len(row.cells) for row in layout.rows}
+    if not names:
+        return []
+    firsts = [row.cells[0] for row in layout.rows[:5]]
+    counts_rows = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
+    if counts_rows and not layout.header[0] and chosen["x"] == 0 and options.x is None:
+        raise unreadable("The first column has no name and counts the rows. If it is x, say so with x=1.")
+    if names == layout.data_width or layout.data_width < names <= max(widths):
+        return []
+    misfit = f"The header has {names} names and the rows have {layout.data_width} cells"
+    if not all(selector and selector.strip().isdecimal() for selector in (options.x, options.y)):
+        if counts_rows and starts_with_quote and names == layout.data_width - 1:
+            raise unreadable(f"{misfit}, as R writes row names. Choose columns by position, as in x=2&y=3.")
+        has_dots = any("." in cell for row in layout.rows for cell in row.cells)
+        if (
+            layout.delimiter == ","
+            and not has_dots
+            and names < max(widths)
+            and (max(widths) == 2 * names or len(widths) > 1)
+        ):
+            raise unreadable(
+                f"{misfit}: commas may be both the delimiter and part of the numbers. "
+                "Quote the numbers, or choose columns by position, as in x=1&y=2."
+            )
+    message = f"{misfit}. Names were matched from the left: check `columns`, or choose columns by position."
+    return [Notice(code="ragged_header", message=message)]
 
 
 def marker_warnings(table: Table, role: str, values: Array) -> list[Notice]:

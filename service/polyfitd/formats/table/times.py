@@ -25,7 +25,12 @@ _DATES = {
 }
 _CLOCKS = [
     "",
-    *(joint + clock + zone for zone in ("", "%#z", " UTC") for clock in ("%H:%M:%S%.f", "%H:%M") for joint in "T "),
+    *(
+        joint + clock + zone
+        for zone in ("", "%#z", " UTC")
+        for clock in ("%H:%M:%S", "%H:%M:%S%.f", "%H:%M")
+        for joint in "T "
+    ),
     " %I:%M:%S %p",
     " %I:%M %p",
 ]
@@ -88,11 +93,14 @@ def _parse(cells: pl.Series, strftime: str) -> pl.Series:
 
 def _parse_any_clock(cells: pl.Series, date: str) -> pl.Series:
     """Rows may differ in how they give the time of day: spreadsheets leave out midnight."""
-    times = pl.Series(dtype=pl.Int64).extend_constant(None, len(cells))
+    times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
     while len(rows := (times.is_null() & cells.is_not_null()).arg_true()):
         cell = cells.slice(rows[0], 1)
         clock = next((clock for clock in _CLOCKS if _parse(cell, date + clock).item() is not None), None)
         if clock is None:
             break
-        times = times.scatter(rows, _parse(cells.gather(rows), date + clock))
+        is_whole = len(rows) == len(cells)
+        times = (
+            _parse(cells, date + clock) if is_whole else times.scatter(rows, _parse(cells.gather(rows), date + clock))
+        )
     return times

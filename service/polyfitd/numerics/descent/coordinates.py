@@ -43,10 +43,7 @@ class Coordinates:
         if self._is_monomial:
             return powers[self.indices]
         parameterisation = self._system.parameterisation
-        with localcontext(prec=DIGITS):
-            exact = [Decimal(power) for power in powers.tolist()]
-            chebyshev = [float(dot(row, exact)) for row in self._from_powers]
-        extended = np.concatenate((chebyshev, self._root_ridge * powers[parameterisation.penalised]))
+        extended = np.concatenate((self._chebyshev(powers), self._root_ridge * powers[parameterisation.penalised]))
         return extended[parameterisation.free]
 
     def solution(self, v: Array) -> Solution:
@@ -54,8 +51,10 @@ class Coordinates:
             return solution_at(v, self._design, self._system)
         powers = np.zeros(self._design.order + 1)
         powers[self.indices] = v
+        chebyshev = self._chebyshev(powers)
+        return Solution(chebyshev, (powers * self._design.y_scale).tolist(), self._design.residuals(chebyshev))
+
+    def _chebyshev(self, powers: Array) -> Array:
         with localcontext(prec=DIGITS):
             exact = [Decimal(power) for power in powers.tolist()]
-            chebyshev = np.array([float(dot(row, exact)) for row in self._from_powers])
-        reported = [Decimal(power * self._design.y_scale) for power in powers.tolist()]
-        return Solution(chebyshev, reported, self._design.residuals(chebyshev))
+            return np.array([float(dot(row, exact)) for row in self._from_powers])

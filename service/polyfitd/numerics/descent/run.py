@@ -2,7 +2,6 @@
 
 import math
 from array import array
-from decimal import Decimal
 from functools import partial
 
 import numpy as np
@@ -40,7 +39,7 @@ def descend(design: Design, system: System, loss: str, settings: DescentSettings
             'see where it stops, leave the descent settings at their defaults, or use `method: "closed_form"`.',
         )
     if not solution.iterations:
-        solution.powers = [Decimal(power) for power in start.tolist()]
+        solution.powers = start.tolist()
     is_squared = loss == "squared"
     solution.history = thin(losses, design.y_scale * (design.y_scale if is_squared else 1.0))
     if not math.isfinite(sum(solution.history.mean_losses)):
