@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint check bench openapi
+.PHONY: run test lint check bench accuracy load openapi
 
 run: .venv/installed
 	$(BIN)/polyfitd $(FLAGS)
@@ -21,6 +21,12 @@ check: lint test
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+accuracy: .venv/installed-bench
+	$(BIN)/python -m benchmarks.accuracy
+
+load: .venv/installed-bench
+	$(BIN)/python -m benchmarks.load $(ONLY)
 
 openapi: .venv/installed
 	$(BIN)/python openapi/generate.py

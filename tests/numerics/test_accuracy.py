@@ -45,7 +45,8 @@ def test_many_points_are_as_accurate_as_chebyshev_fit(spread):
     y = np.cos((x - x.min()) / np.ptp(x) * 3) + 0.01 * random.standard_normal(1000)
     exact = exact_values(exact_fit(x, y, 6), x[:50])
     x, y = np.tile(x, 10), np.tile(y, 10)  # the same answer, in more than one block
-    ours = np.abs(y[:50] - fit(x, y, 6)["residuals"][:50] - exact).max()
+    reply = fit(x, y, 6, evaluate={"x": x[:50]})
+    ours = max(np.abs(values - exact).max() for values in (y[:50] - reply["residuals"][:50], reply["evaluation"]["y"]))
     assert ours <= max(np.abs(Chebyshev.fit(x, y, 6)(x[:50]) - exact).max(), 1e-15)
 
 

@@ -1,6 +1,5 @@
 """The application: middleware, routes and documentation."""
 
-import sys
 from functools import cache, partial
 
 from fastapi import FastAPI, Request
@@ -18,6 +17,7 @@ from polyfitd.api.endpoint import Endpoint
 from polyfitd.api.guard import Guard
 from polyfitd.api.observer import Observer
 from polyfitd.api.openapi import build_document
+from polyfitd.api.process import tune_process
 from polyfitd.api.routes import ROUTES
 from polyfitd.settings import Settings
 
@@ -28,7 +28,7 @@ _DOCS_STYLE = b"<style>.parameters-container { max-height: 21em; overflow-y: aut
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
-    sys.setswitchinterval(0.001)  # beside a busy thread, the event loop waits this long after each system call
+    tune_process()
     app = FastAPIOffline(
         title="polyfitd",
         version=__version__,

@@ -62,7 +62,9 @@ def _correct_once(design: Design, system: System) -> Solution:
     step = system.inverse @ (gradient @ system.inverse)
     corrected = dd.two_sum(z, step)
     chebyshev = parameterisation.expand(corrected)[0][:terms]
-    if np.abs(chebyshev - u[:terms]).sum() > 4 * EPSILON * np.abs(chebyshev).sum():
+    # A third pass is worth it only if the step shows in the first 13 digits of the residuals.
+    rounding, change = EPSILON * np.abs(chebyshev).sum(), np.abs(chebyshev - u[:terms]).sum()
+    if change > max(2 * rounding, min(16 * rounding, 1e-13 * norm(residuals) / math.sqrt(design.size))):
         residuals = design.residuals(chebyshev)
     return Solution(chebyshev, parameterisation.powers(corrected), residuals)
 

@@ -1,0 +1,20 @@
+"""Settings of the interpreter and the allocator that suit a server of large arrays."""
+
+import ctypes
+import platform
+import sys
+
+from polyfitd.settings import MEBIBYTE
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def tune_process() -> None:
+    # Beside a busy thread, the event loop waits this long after each system call.
+    sys.setswitchinterval(0.001)
+    if platform.libc_ver()[0] == "glibc":
+        # Fresh pages cost a quarter of a large request's time, so keep some freed ones, in one pool for all threads.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 64 * MEBIBYTE)
+        mallopt(_M_TRIM_THRESHOLD, 128 * MEBIBYTE)
+        mallopt(_M_ARENA_MAX, 1)
