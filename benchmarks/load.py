@@ -1,6 +1,7 @@
 """Growth, refusals, deadlines and overload at the default limits, on loopback. Arguments choose the parts."""
 
 import gzip
+import re
 import sys
 import time
 from collections import Counter
@@ -24,7 +25,8 @@ FULL = 127 * 2**20
 def post(client: httpx.Client, call: Call, chunked: bool = False) -> httpx.Response:
     pieces = (call.body[start : start + 2**20] for start in range(0, len(call.body), 2**20))
     headers = {"content-type": call.content_type, "content-encoding": call.encoding}
-    return client.post(call.target, content=pieces if chunked else call.body, headers=headers)
+    length = {} if chunked else {"content-length": str(len(call.body))}
+    return client.post(call.target, content=pieces, headers=headers | length)
 
 
 def outcome(response: httpx.Response) -> str:
@@ -53,7 +55,7 @@ def growth() -> None:
         report_one(f"CSV, {count:,}", Call("/v1/fit?order=10", text.encode(), "text/csv"))
         report_one(f"Arrow, {count:,}", Call("/v1/fit?order=10", arrow_stream({"x": x, "y": y}), ARROW))
     report_one(
-        "CSV with markers, 5M", Call("/v1/fit?order=10", text.replace("\n0.1", "\nNA,1\n#").encode(), "text/csv")
+        "CSV with markers, 5M", Call("/v1/fit?order=10", re.sub(r"\n0\.1\d*,", "\nNA,", text).encode(), "text/csv")
     )
     report_one("Largest reply, 5M", generated(4_999_000, diagnostics=True))
     report_one("Absolute loss, 5M", generated(5 * MILLION, loss="absolute"))

@@ -102,6 +102,17 @@ def test_full_buffers_refuse_large_bodies_and_serve_small_ones():
         assert any(server.client.post("/v1/fit", content=large).status_code == 200 for _ in range(100))
 
 
+def test_an_unread_reply_holds_back_large_work_only():
+    request = b'{"function": "sine", "n": 1000000}'
+    with Server("--max-body-bytes=2000000", "--max-buffered-bytes=2000000") as server:
+        with socket.create_connection(("127.0.0.1", server.port), timeout=30) as unread:
+            unread.sendall(b"POST /v1/generate HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(request), request))
+            assert unread.recv(12) == b"HTTP/1.1 200"
+            assert server.client.post("/v1/generate", content=request).status_code == 503
+            assert server.client.post("/v1/fit?format=csv", json=SMALL).status_code == 200
+        assert any(server.client.post("/v1/generate", content=request).status_code == 200 for _ in range(20))
+
+
 def test_endless_work_is_stopped_or_turned_away_while_small_fits_go_on(tight):
     with ThreadPoolExecutor(6) as pool:
         endless = [

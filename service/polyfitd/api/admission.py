@@ -16,8 +16,8 @@ from polyfitd.refusal import Refusal
 from polyfitd.settings import MEBIBYTE, Settings
 
 _INLINE_SECONDS = 0.006
-_SMALL_BYTES = MEBIBYTE // 2
-_ROOM_KEPT_FOR_SMALL = 32 * MEBIBYTE
+SMALL_BYTES = MEBIBYTE // 2
+_ROOM_FOR_SMALL = 32 * MEBIBYTE
 
 
 def overloaded(cause: str) -> Refusal:
@@ -25,15 +25,31 @@ def overloaded(cause: str) -> Refusal:
 
 
 class Buffers:
-    """The bytes of bodies and replies that this process holds."""
+    """The bytes of bodies and replies that this process holds. Small ones have room of their own."""
 
     def __init__(self, settings: Settings) -> None:
-        self.held = 0
-        self.limit = max(settings.max_buffered_bytes, settings.max_body_bytes)
+        self._held = {"small": 0, "large": 0}
+        self._room = {"small": _ROOM_FOR_SMALL, "large": max(settings.max_buffered_bytes, settings.max_body_bytes)}
 
-    def require_room(self, more: int, body_size: int = 0) -> None:
-        if self.held + more > self.limit + (_ROOM_KEPT_FOR_SMALL if body_size <= _SMALL_BYTES else 0):
-            raise overloaded(f"it already holds {self.limit:,} bytes of requests and replies (max_buffered_bytes)")
+    def require_room(self, size: int, held_already: int = 0) -> None:
+        """For one body of this size."""
+        kind = _kind(size)
+        others = self._held[kind] - held_already * (_kind(held_already) == kind)
+        if others + size > self._room[kind]:
+            raise overloaded(f"it holds all the {kind} requests and replies that fit in {self._room[kind]:,} bytes")
+
+    def require_not_overfull(self) -> None:
+        """A reply may overfill the room, or the largest could never be sent; but then no more are made."""
+        if self._held["large"] > self._room["large"]:
+            raise overloaded("large replies are still being downloaded")
+
+    def resize(self, old_size: int, new_size: int) -> None:
+        self._held[_kind(old_size)] -= old_size
+        self._held[_kind(new_size)] += new_size
+
+
+def _kind(size: int) -> str:
+    return "small" if size <= SMALL_BYTES else "large"
 
 
 class _Heavier(Exception):
@@ -67,7 +83,8 @@ class Admission:
                 lane = next(lane for lane in self._lanes if work <= lane.most_work)
                 await self._take_turn(lane)
                 try:
-                    self.buffers.require_room(0)
+                    if lane is self._lanes[-1]:
+                        self.buffers.require_not_overfull()
                     budget = self._budget(lane.most_work, spent)
                     return await _in_thread(lane, job, budget, hang_up), budget
                 finally:

@@ -8,7 +8,7 @@ from time import monotonic
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Send
 
-from polyfitd.api.admission import Buffers
+from polyfitd.api.admission import SMALL_BYTES, Buffers
 from polyfitd.api.job import Reply
 from polyfitd.formats.compression import body_too_large
 from polyfitd.refusal import Refusal
@@ -31,7 +31,7 @@ class Transfer:
         limit, stall = self._settings.max_body_bytes, self._settings.stall_seconds
         if declared_length > limit:
             raise body_too_large(f"The body, of {declared_length:,} bytes,", limit)
-        self._buffers.require_room(declared_length, declared_length)
+        self._buffers.require_room(declared_length)
         body, started, more = io.BytesIO(), monotonic(), True
         while more:
             credit = self._held / _SLOWEST_BYTES_PER_SECOND - (monotonic() - started)
@@ -49,13 +49,16 @@ class Transfer:
             chunk, more = message["body"], message["more_body"]
             if self._held + len(chunk) > limit:
                 raise body_too_large("The body", limit)
-            self._buffers.require_room(len(chunk), self._held + len(chunk))
+            self._buffers.require_room(self._held + len(chunk), self._held)
             self._hold(body.write(chunk))
         return body.getvalue()
 
     async def send_reply(self, send: Send, reply: Reply) -> None:
         size = sum(map(len, reply.pieces))
-        self._hold(size - self._held)
+        self.release()
+        if size > SMALL_BYTES:
+            self._buffers.require_not_overfull()
+        self._hold(size)
         headers = [(b"content-type", reply.media_type.encode()), (b"content-length", b"%d" % size)]
         headers += [(name.encode(), value.encode()) for name, value in reply.headers.items()]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
@@ -71,8 +74,8 @@ class Transfer:
             raise ClientDisconnect from None
 
     def _hold(self, more: int) -> None:
+        self._buffers.resize(self._held, self._held + more)
         self._held += more
-        self._buffers.held += more
 
 
 def _evenly(pieces: list[bytes]) -> Iterator[bytes]:

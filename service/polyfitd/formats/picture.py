@@ -1,6 +1,7 @@
 """A fit or generated points as PNG or SVG."""
 
 import io
+import re
 import textwrap
 import threading
 import warnings
@@ -179,7 +180,11 @@ def _title(reply: FitReply, axis: Axis) -> str:
         factor = "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
         if value:
             terms.append(f"{'-' if value < 0 else '+'}~{abs(value):.6g}{factor}")
-    equation = "y = " + (" ".join(terms).removeprefix("+~") or "0") + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
+    equation = (
+        "y = "
+        + (re.sub("^-~", "-", " ".join(terms).removeprefix("+~")) or "0")
+        + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
+    )
     notes = [f"order {reply['order']}"]
     if (r_squared := reply["statistics"]["r_squared"]) is not None:
         notes.append(f"R² = {r_squared:.6g}")

@@ -18,7 +18,7 @@ from polyfitd.operations.report import Report
 from polyfitd.operations.usable import Usable
 from polyfitd.refusal import invalid
 from polyfitd.schemas.columns import TIME, Positions
-from polyfitd.schemas.fit import DEFAULT_DESCENT, DEFAULT_SELECTION, FitOptions, FitRequest
+from polyfitd.schemas.fit import DEFAULT_DESCENT, DEFAULT_SELECTION, REWEIGHTED_LOSSES, FitOptions, FitRequest
 from polyfitd.schemas.points import PointSet
 from polyfitd.schemas.replies import GeneratedPoints
 
@@ -47,7 +47,7 @@ def reserve_fit(options: FitOptions, count: int, budget: Budget) -> float:
     """Reserve the sizes of one fit, and return the rough seconds that it will take."""
     terms, curve = options.highest_order + 1, options.sampled_curve
     samples = curve.samples if curve else 0
-    per_point = options.residuals + options.diagnostics * (4 if options.loss in ("huber", "bisquare") else 3)
+    per_point = options.residuals + options.diagnostics * (4 if options.loss in REWEIGHTED_LOSSES else 3)
     values = count * per_point + samples * (6 if options.bands else 2) + 2 * terms * (terms + 3)
     budget.reserve(points=count, samples=samples, reply_values=values + _NUMBERS_IN_ANY_REPLY)
 

@@ -24,6 +24,7 @@ from polyfitd.schemas.scalars import (
 )
 
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
+REWEIGHTED_LOSSES = ("huber", "bisquare")
 _POINTS = 'As `{"x": [...], "y": [...]}`, which is fastest, `[[x, y], ...]` or `[{"x": ..., "y": ...}, ...]`.'
 
 
@@ -137,7 +138,7 @@ class FitOptions(Schema):
 
     def _check_descent(self) -> None:
         method = '`method: "gradient_descent"`'
-        names = ["monotonic"] + ["loss"] * (self.loss in ("huber", "bisquare")) + ["through"] * bool(self.through)
+        names = ["monotonic"] + ["loss"] * (self.loss in REWEIGHTED_LOSSES) + ["through"] * bool(self.through)
         self.forbid(names + ["fixed"] * (self.held not in ({}, {0: 0})), f"does not combine with {method}")
         settings = self.gradient_descent or DEFAULT_DESCENT
         for name in "step_weights", "initial_coefficients":

@@ -13,10 +13,11 @@ from polyfitd.formats.table.suspects import header_warnings
 from polyfitd.formats.table.tidy import is_tidy, tidy
 from polyfitd.numerics.arrays import spans
 from polyfitd.operations.budget import Budget
-from polyfitd.refusal import Refusal
+from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.table import TableOptions
 
 _FEW_LINES, _MANY_LINES, _SAMPLE_CHARACTERS = 24, 2000, 2**19
+_LONGEST_LINE = 2**16
 _SPARE_LINES = 10_000  # for titles, comments and empty rows
 
 
@@ -48,8 +49,7 @@ def _check_line_count(body: bytes, budget: Budget) -> None:
     most, codes = budget.settings.max_points + _SPARE_LINES, np.frombuffer(body, np.uint8)
     for line_end in b"\n\r" if len(body) > most else b"":
         lines = sum(int(np.count_nonzero(codes[span] == line_end)) for span in spans(len(body), budget.deadline, 2**18))
-        if lines > most:
-            budget.check_points(lines)
+        check_size(lines, "lines", most, f"max_points and {_SPARE_LINES:,} more", "Send fewer in each request.")
         if lines:
             return
 
@@ -82,6 +82,7 @@ def _survey(top: str, options: TableOptions, is_batch: bool) -> tuple[Layout, di
 
     def look_at(count: int) -> tuple[Layout, dict[str, int]]:
         lines = top.split("\n", count)
+        check_size(max(map(len, lines[:count])), "characters in a line", _LONGEST_LINE, "fixed", "Send fewer columns.")
         is_cut = len(lines) > count or len(top) == _SAMPLE_CHARACTERS
         layout = find_layout(lines[:-1] if is_cut else lines, options)
         return layout, choose_columns(layout.names, layout.filled, options, is_batch)
