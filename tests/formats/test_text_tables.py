@@ -50,6 +50,8 @@ SAME_FIT = {
     "Excel's separator line": ("sep=;\na;b\n" + EUROPEAN, {}),
     "units": ("dose,signal\nmg,1/s\n" + ROWS, NAMED),
     "units, columns unnamed": ("dose,signal\n[mg],(V)\n" + ROWS, {}),
+    "dashes for units": ("dose,signal\n-,-\n" + ROWS, {}),
+    "an empty last column": ("dose,signal,note\n" + labelled("{x},{y},"), NAMED),
     "empty rows": ("\n" + CLEAN.replace("2.5,", "\n,\n  \n2.5,") + "\n\n", {}),
     "trailing separators": (CLEAN.replace("\n", ",,\n"), {}),
     "leading separators": (",dose,signal\n" + labelled(",{x},{y}"), {}),

@@ -109,6 +109,17 @@ def test_history_is_thinned_to_two_hundred_entries(epochs, stride):
     assert history["epoch"] == [*range(0, epochs, stride), epochs]
 
 
+@pytest.mark.parametrize(
+    ("x", "y", "settings"),
+    [
+        ([1e145, 2e145, 4e145], [1, 2, 3], {"basis": "monomial", "step_weights": [1, 1e308]}),
+        ([1, 2, 4], [0, 1e-323, 0], {"initial_coefficients": [-1, 1]}),
+    ],
+)
+def test_settings_beyond_float64_are_refused(x, y, settings):
+    assert refusal(descend, x, y, 1, epochs=3, **settings).code in ("overflow", "diverged")
+
+
 def test_tiny_steps_are_not_convergence():
     assert refusal(descend, *noisy_cubic(), 1, learning_rate=1e-30, optimizer="plain").code == "not_converged"
 

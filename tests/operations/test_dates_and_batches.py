@@ -25,6 +25,10 @@ def test_coefficients_count_in_time_units_since_the_origin(unit, per_day):
     assert call("/v1/evaluate", plain)["y"] == pytest.approx([18])
 
 
+def test_a_time_that_cannot_be_written_is_refused():
+    assert refusal(fit, ["2024-01-01", "9999-12-31T23:59:59"], [1, 2], 1).code == "overflow"
+
+
 def test_the_origin_is_the_earliest_time_used():
     reply = fit([None, *DAYS], [1, None, 12, 14, 16], 1)
     assert (reply["origin"], reply["residuals"]) == ("2024-02-29T00:00:00Z", [None, None, 0, 0, 0])

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from polyfitd.api.routes import Route
 from polyfitd.formats import compression, media
 from polyfitd.formats.json_reader import read_json
 from polyfitd.formats.json_writer import write_json
 from polyfitd.formats.query import Query, require_no_options
+from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.report import Report
 from polyfitd.schemas.base import Schema, validate
@@ -47,7 +46,7 @@ class Job:
 
     def run(self, budget: Budget) -> Reply:
         """If the budget moves the job to another thread, it is run again, and keeps what it has read."""
-        with np.errstate(all="ignore"):  # the numerics check their results for overflow themselves
+        with ExtremeValues():
             if self._request is None:
                 self._request = validate(self._route.adapter, self._read(budget))
                 self.body = b""

@@ -48,7 +48,7 @@ class _Iterate:
         margin = float(np.abs(residuals).mean()) / 4 + EPSILON * design.largest_y
         self.above = np.maximum(residuals, 0) + margin
         self.below = np.maximum(-residuals, 0) + margin
-        self.room_up = design.root_weighted(np.ones(design.size))
+        self.room_up = np.maximum(design.root_weighted(np.ones(design.size)), 1e-100)
         self.room_down = self.room_up.copy()
 
     @property

@@ -1,6 +1,7 @@
 """The array types and constants that all the numerics share."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,15 @@ def spans(size: int, deadline: Deadline, length: int = BLOCK) -> Iterator[slice]
     for start in range(0, size, length):
         deadline.check()
         yield slice(start, min(start + length, size))
+
+
+class ExtremeValues(np.errstate):
+    """Within this, numpy overflows quietly, since results are checked; where Python raises instead, it is a refusal."""
+
+    def __exit__(self, *failure: Any) -> None:
+        super().__exit__(*failure)
+        if isinstance(failure[1], ArithmeticError | np.linalg.LinAlgError):
+            raise overflow("A step of the computation", "Bring x, y and the settings nearer to 1.") from failure[1]
 
 
 def overflow(what: str, fix: str) -> Refusal:

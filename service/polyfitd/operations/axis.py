@@ -11,7 +11,7 @@ from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
 
 _MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.6e9, "day": 8.64e10, "year": 3.15576e13}
-_EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
+_EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64("9999-12-30", "us")  # orjson writes none later
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Axis:
     def positions(self, numbers: Array) -> Positions:
         positions = self.optional_positions(numbers)
         if not every(np.isfinite(positions)):
-            what = "A time would fall outside the years 1 to 9999" if self.origin else "An x would pass 1.8e308"
+            what = "A time would fall outside 0001-01-01 to 9999-12-30" if self.origin else "An x would pass 1.8e308"
             raise Refusal("overflow", f"{what}. Narrow `x_min` and `x_max`.")
         return positions
 

@@ -26,6 +26,7 @@ class Row:
     start: int  # lines above it
     cells: list[str]  # without outer spaces, or empty cells at the end
     values: list[bool]
+    places: int  # cells, with the empty ones at the end
     is_comment: bool = False
 
     @cached_property
@@ -64,6 +65,7 @@ class Layout:
         """Past any rows of units: words where numbers belong. A mistyped number is data, to be refused."""
         for row in self.rows:
             has_words = any(row.has_text(c) and not _MISTYPED.fullmatch(row.cells[c]) for c in columns)
+            has_words |= set(row.cells) - {""} == {"-"}
             if not has_words or any(map(row.has_value, columns)):
                 return row.start
         return self.rows[0].start
@@ -75,8 +77,8 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     most_values = min(2, max((sum(row.values) for row in data), default=0))
     if not most_values:
         raise unreadable(
-            f"The first {len(lines):,} lines hold no row of numbers. "
-            "Set `delimiter`, or `skip_rows` to reach the table."
+            "The table has no row of numbers near its top. "
+            "Send the data, set `delimiter`, or reach it with `skip_rows`."
         )
     full = [row for row in data if sum(row.values) >= most_values]
     width = _usual_width(full)
@@ -124,11 +126,11 @@ def _split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:
     def row(start: int, cells: list[str], is_comment: bool = False) -> Row:
-        cells = [cell.strip() for cell in cells[: MOST_COLUMNS + 1]]
+        places, cells = len(cells), [cell.strip() for cell in cells[: MOST_COLUMNS + 1]]
         while cells and not cells[-1]:
             cells.pop()
         values = [is_value(cell) and not (delimiter == "," and _SPACED_DIGITS.match(cell)) for cell in cells]
-        return Row(start, cells, values, is_comment)
+        return Row(start, cells, values, places, is_comment)
 
     rows, bare = [], []
     for start, line in enumerate(lines):

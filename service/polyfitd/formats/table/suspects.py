@@ -25,7 +25,7 @@ def header_warnings(
     counts_rows = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
     if counts_rows and not layout.header[0] and chosen["x"] == 0 and options.x is None:
         raise unreadable("The first column has no name and counts the rows. If it is x, say so with x=1.")
-    if names == layout.data_width or layout.data_width < names <= max(widths):
+    if names == layout.data_width or layout.data_width < names <= max(row.places for row in layout.rows):
         return []
     misfit = f"The header has {names} names and the rows have {layout.data_width} cells"
     if not all(selector and selector.strip().isdecimal() for selector in (options.x, options.y)):

@@ -1,5 +1,6 @@
 """A text table: decode it, find its layout, choose its columns and read them."""
 
+import logging
 from contextlib import suppress
 
 import numpy as np
@@ -19,6 +20,8 @@ from polyfitd.schemas.table import TableOptions
 _FEW_LINES, _MANY_LINES, _SAMPLE_CHARACTERS = 24, 2000, 2**19
 _LONGEST_LINE = 2**16
 _SPARE_LINES = 10_000  # for titles, comments and empty rows
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the log has one line per request
 
 
 def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
