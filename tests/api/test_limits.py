@@ -122,6 +122,15 @@ def test_endless_work_is_stopped_or_turned_away_while_small_fits_go_on(tight):
         assert {each.result().json()["code"] for each in endless} == {"too_much_work", "overloaded"}
 
 
+def test_work_that_outlasts_the_shutdown_is_turned_away():
+    body = json.dumps(ENDLESS).encode()
+    with Server("--shutdown-seconds=1") as server, begin_upload(server, len(body), body) as in_flight:
+        server.client.get("/healthz")
+        server.process.terminate()
+        assert in_flight.recv(4096).startswith(b"HTTP/1.1 503")
+        assert server.process.wait(30) == 0
+
+
 def test_sigterm_fails_readiness_and_finishes_what_is_in_flight():
     body = json.dumps(SMALL).encode()
     with Server("--drain-seconds=2") as server, begin_upload(server, len(body), body[:5]) as in_flight:

@@ -95,6 +95,17 @@ def test_a_table_as_people_save_it_gives_the_clean_fit(name):
         (",signal\n" + labelled("{n},{y}"), {}, "counts the rows"),
         ('"x" "y"\n' + labelled('"{n}" {x} {y}'), {}, "row names"),
         ("x,y\n" + EUROPEAN.replace(";", ","), {}, "commas may be both"),
+        ("x;y\n1;600\n2;1.200\n3;1.800\n", {}, "Line 3|1.200|1200|decimal"),
+        ("x\ty\n1\t600\n2\t1.200\n3\t1.800\n", {}, "Line 3|decimal"),
+        ("x;y\n10.2023;1,5\n11.2023;2,5\n", {}, "decimal points|date_format"),
+        ("name,x,y\nblank,0,0\n#1,1,1\nQC,5,4\n", {}, "Line 3|comment"),
+        ("name,x,y\nS0,<LOD,<LOD\nS1,1,1\nS2,2,3\n", {}, "Line 2|<LOD"),
+        ("name,x,y\n" + labelled("a{n},{x},{y}") + "Avg (n=4),2.1,300\n", {}, "Line 6|totals"),
+        ("x\ty\n" + labelled("{n}\t{x}\t{y}"), {}, "row names"),
+        ("t a b\n2024-01-01 10:00 1 5\n2024-01-02 10:00 2 6\n", {"x": "t", "y": "b"}, "date from its time"),
+        ("t,v\n23:59:50,1\n00:00:00,2\n", {"date_format": "%H:%M:%S"}, "Line 3|no date"),
+        ("t,v\n2024-03-31 01:00 CET,1\n2024-03-31 03:00 CEST,2\n", {"date_format": "%F %R %Z"}, "%Z"),
+        ('x,y\n1,"$1,000.00"\n2,"$2,000.00"\n', {}, "currency"),
         ("t,x\n" + ROWS, {}, "which columns"),
         (CLEAN, {"y": "signl"}, "signl|signal"),
         ("a,a,b\n1,2,3\n2,3,5\n", {"x": "a", "y": "b"}, "position"),
@@ -130,6 +141,10 @@ def test_a_missing_marker_drops_its_point_even_in_the_first_row(marker, row, hea
     assert reply["residuals"] == [None, *fit(X, Y, 1)["residuals"]]
 
 
+def test_markers_may_be_listed_with_commas():
+    assert fit_table(CLEAN + "5,-999\n6,ND\n", na_values="ND,-999")["statistics"]["dropped"] == 2
+
+
 def test_warnings_about_the_table():
     assert codes(fit_table("x,y\n1,2\n2,-999\n3,4\n4,5\n")) == ["suspected_missing_marker"]
     ragged = fit_table("x,y\n" + labelled("{x},{y},9"))
@@ -142,6 +157,7 @@ def test_warnings_about_the_table():
         ("2024-02-12|2024-02-13 00:00|2024-02-14T13:00:00+01:00", {}),
         ("12/02/2024|13/02/2024|14/02/2024 12:00", {}),
         ("2/12/2024|2/13/2024|2/14/2024 12:00 PM", {}),
+        ("2024-02-12 00:00:00 UTC|2024-02-13 01:00:00 +0100|2024-02-14 12:00:00 UTC", {}),
         ("12.02.2024|13.02.2024|14.02.2024 12:00:00", {}),
         ("12-Feb-2024|13-Feb-2024|14-Feb-2024 12:00", {}),
         ("2402120000|2402130000|2402141200", {"date_format": "%y%m%d%H%M"}),

@@ -74,6 +74,12 @@ def test_batch_ids_are_unique():
     assert refusal(call, "/v1/fit/batch", {"series": series, "order": 0}).errors[0][0] == "/series/1/id"
 
 
+def test_a_bad_cell_fails_only_its_own_series():
+    good, bad = fit_table("group,x,y\na,0,1\nb,0,1\na,1,3\nb,1,ERR\n", path="/v1/fit/batch")["results"]
+    assert good["fit"]["coefficients"] == [1, 2]
+    assert (bad["error"]["code"], bad["error"]["detail"][:6]) == ("unreadable_table", "Line 5")
+
+
 def test_a_table_is_batched_by_its_group_column():
     table = "sensor,day,level\n07,2024-01-05,1\nNA,2024-01-01,5\n07,2024-01-06,3\nNA,2024-01-02,4\n07,2024-01-07,\n"
     reply = fit_table(table, path="/v1/fit/batch", group="sensor")

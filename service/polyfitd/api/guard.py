@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import logging
 import traceback
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from starlette.exceptions import HTTPException
@@ -30,7 +31,12 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        is_read = False
+        is_read = is_answering = False
+
+        def noting_send(message: Message) -> Awaitable[None]:
+            nonlocal is_answering
+            is_answering = True
+            return send(message)
 
         async def noting_receive() -> Message:
             nonlocal is_read
@@ -42,11 +48,15 @@ class Guard:
         try:
             if self._key_digest and scope["path"].removeprefix(scope["root_path"]).startswith("/v1"):
                 _require_key(scope, self._key_digest)
-            return await self._app(scope, noting_receive, send)
+            return await self._app(scope, noting_receive, noting_send)
         except ClientDisconnect:
             return None
         except Refusal as refusal:
             problem = to_problem(refusal)
+        except asyncio.CancelledError:  # shutdown_seconds have passed
+            if is_answering:
+                return None
+            problem = to_problem(Refusal("overloaded", "This process is shutting down. Send the request again."))
         except HTTPException as error:
             problem, headers = to_problem(_routing_refusal(error, scope)), dict(error.headers or {})
         except Exception as error:

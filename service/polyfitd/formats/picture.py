@@ -11,7 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from polyfitd.deadline import Deadline
 from polyfitd.formats.thinning import MOST_POINTS, thin
@@ -162,6 +162,9 @@ def _draw_scores(axes: Axes, reply: FitReply) -> None:
     if len(positive) and positive.max() > 20 * positive.min():
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")  # the default labels are mathematics
+        axes.yaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if positive.max() < 1000 * positive.min() else (1,), numticks=8)
+        )
         axes.minorticks_off()
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if "selection" in reply:

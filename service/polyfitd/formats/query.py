@@ -1,5 +1,6 @@
 """Options in the query string: nested names dotted, lists and maps as JSON text."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
@@ -78,5 +79,7 @@ def _value(text: str) -> object:
 
 
 def _markers(text: str) -> list[str]:
-    listed = _value(text) if text.startswith("[") else None
-    return [str(marker) for marker in listed] if isinstance(listed, list) else [text]
+    """A JSON list, or markers with commas between them; but -99,9 is one number."""
+    if isinstance(listed := _value(text), list):
+        return [str(marker) for marker in listed]
+    return [text] if re.fullmatch(r"-?\d+,\d+", text) else text.strip("[]").split(",")

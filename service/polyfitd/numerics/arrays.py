@@ -26,6 +26,9 @@ def spans(size: int, deadline: Deadline, length: int = BLOCK) -> Iterator[slice]
 class ExtremeValues(np.errstate):
     """Within this, numpy overflows quietly, since results are checked; where Python raises instead, it is a refusal."""
 
+    def __init__(self) -> None:
+        super().__init__(all="ignore")
+
     def __exit__(self, *failure: Any) -> None:
         super().__exit__(*failure)
         if isinstance(failure[1], ArithmeticError | np.linalg.LinAlgError):

@@ -101,11 +101,12 @@ def _solve_with_slopes(system: System, rows: Array, bounds: Array) -> Array | No
 def _failure(system: System, sign: float) -> Refusal:
     constraints, order = system.parameterisation.constraints, system.parameterisation.order
     shape = "increasing" if sign > 0 else "decreasing"
-    if constraints.through or any(constraints.fixed.values()):
+    names = ["`through`"] * bool(constraints.through) + ["`fixed`"] * any(constraints.fixed.values())
+    if names:
         return Refusal(
             "conflicting_constraints",
-            f"No {shape} polynomial of order {order} meets `through` and `fixed`. "
-            "Remove `monotonic` or one of those, or raise the order.",
+            f"No {shape} polynomial of order {order} meets {' and '.join(names)}. "
+            "Remove `monotonic` or that constraint; a higher order may also do.",
         )
     return Refusal(
         "ill_conditioned", f"float64 cannot find the {shape} fit of order {order} to these points. Lower the order."

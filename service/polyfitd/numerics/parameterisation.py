@@ -100,7 +100,7 @@ class Parameterisation:
             raise Refusal(
                 "conflicting_constraints",
                 f"No polynomial of order {self.order} meets {contradiction.name} together with the "
-                "constraints before it. Remove one of them, or raise the order.",
+                "constraints before it. Remove one; if they are at different x, a higher order may do.",
             ) from None
         unknowns = range(self.order + 1 + len(self.penalised))
         self.free = [unknown for unknown in unknowns if unknown not in solved]

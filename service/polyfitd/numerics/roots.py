@@ -102,6 +102,8 @@ def _bracketed(series: Series, values: Array, start: float, end: float) -> Array
     t = np.interp(sign * values, sign * heights, table)
     low, high, last_step = np.full(len(t), start), np.full(len(t), end), np.full(len(t), np.inf)
     t = np.where((low < t) & (t < high), t, _halfway(low, high))
+    if start < 0 < end:  # Newton's method would only creep towards a root at 0
+        t[values == series.at_local(np.zeros(1))] = 0.0
     roots, pending = np.empty(len(t)), np.arange(len(t))
     for _ in range(_MOST_STEPS):
         miss = series.at_local(t) - values

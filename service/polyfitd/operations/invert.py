@@ -63,7 +63,12 @@ def answer_inversion(
     warnings = polynomial.extrapolation(found.x, "Some solutions are")
     if len(unsolved := np.flatnonzero(np.diff(starts) == 0)):
         where = f" from {axis.text(x_range[0])} to {axis.text(x_range[1])}" if math.isfinite(sum(x_range)) else ""
-        message = f"No x{where} gives {len(unsolved):,} of the y, the first being {question.y[unsolved[0]]}."
+        message = (
+            f"No x{where} gives y = {question.y[unsolved[0]]}"
+            + f", nor {len(unsolved) - 1:,} more" * (len(unsolved) > 1)
+            + "."
+        )
+        message += " To look further, set `x_min` and `x_max`." * bool(where)
         warnings.append(Notice(code="no_solution", message=message))
     return InvertReply(solutions=LazyList(len(question.y), build), warnings=warnings)
 

@@ -109,6 +109,8 @@ def _wording(details: ErrorDetails) -> str:
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "Should")
     if details["type"] in ("model_type", "dict_type"):
         message = "Should be an object"
+    if details["type"] == "tuple_type":
+        message = "Should be a pair [x, y]"
     value = details["input"]
     if value is None or isinstance(value, bool):
         return f"{message}, not {'null' if value is None else str(value).lower()}"

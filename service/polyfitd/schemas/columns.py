@@ -32,7 +32,7 @@ class Pieces:
 def each_piece(value: object, convert: Callable[[Piece], _Result]) -> Iterator[_Result]:
     """Convert a list or its pieces, counting the index in any error from the start of the whole."""
     if not isinstance(value, list | Pieces):
-        raise ValueError("Should be a list")
+        raise ValueError("Should be a JSON list such as [0.5, 2] (in a query, run curl with -g)")
     offset = 0
     for piece in value.read() if isinstance(value, Pieces) else [value]:
         try:

@@ -42,7 +42,5 @@ class GeneratorSpec(Schema):
         if not self.noise:
             self.forbid(("noise_distribution",), "has no effect with `noise: 0`")
         if not 0 <= self.x_max - self.x_min < math.inf:
-            raise FieldError(
-                ("x_max",), f"`x_max` ({self.x_max}) must be from 0 to 1.8e308 above `x_min` ({self.x_min})"
-            )
+            raise FieldError(("x_max",), f"`x_min` ({self.x_min}) is above `x_max` ({self.x_max}), or too far below it")
         return self

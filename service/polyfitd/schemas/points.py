@@ -154,8 +154,10 @@ def _read_rows(value: object) -> PointSet:
 
 
 def _read_points(value: object) -> PointSet:
-    if isinstance(value, PointSet):
+    if isinstance(value, PointSet):  # from a table
         return value
+    if isinstance(value, Refusal):  # a series of a table, with a cell that cannot be read
+        raise value
     if isinstance(value, dict):
         columns = PointColumns.model_validate(value)
         return PointSet(columns.x, columns.y, columns.weights, columns.sigma)

@@ -16,14 +16,14 @@ def _whole(value: object) -> object:
 
 
 def parse_time(text: str) -> datetime:
-    """ISO 8601 with dashes, so that a number in quotes is never taken for a date. Naive, in UTC."""
+    """ISO 8601 with dashes or a T, so that a number in quotes is never taken for a date. Naive, in UTC."""
     try:
-        if text[4:5] == "-":
+        if text[4:5] == "-" or text[8:9] == "T":
             time = datetime.fromisoformat(text)
             return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
     except (ValueError, OverflowError):
         pass
-    raise ValueError("Should be a number without quotes, or an ISO 8601 time such as 2024-02-29T12:00:00Z")
+    raise ValueError("Should be a number without quotes, or an ISO 8601 time that exists, such as 2024-02-29T12:00:00Z")
 
 
 def _position(value: object) -> float | datetime:

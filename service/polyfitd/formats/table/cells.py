@@ -2,7 +2,24 @@
 
 import re
 
-MISSING_MARKERS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "--", "***", "\u2013", "\u2014")
+MISSING_MARKERS = (
+    "",
+    "na",
+    "n/a",
+    "nan",
+    "null",
+    "none",
+    "#n/a",
+    "<na>",
+    "nat",
+    ".",
+    "?",
+    "-",
+    "--",
+    "***",
+    "\u2013",
+    "\u2014",
+)
 SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#{3,}[,;\t])"
 
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m| ?z| ?utc| ?[-+]\d\d:?(?:\d\d)?)?"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from polyfitd.numerics.arrays import Mask
 from polyfitd.refusal import Refusal, excerpt
 from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import ROLES, TableOptions
@@ -25,6 +26,16 @@ class Table:
     labels: dict[str, str | int]
     place: Callable[[int], str]  # "Line 12", for the index of a row
     warnings: list[Notice] = field(default_factory=list)
+    delimiter: str = ""
+    rejections: list[tuple[Mask, Callable[[int], Refusal]]] = field(default_factory=list)
+
+    def reject(self, role: str, is_bad: pl.Series, detail: Callable[[int], str]) -> None:
+        """Bad cells fail the request, or in a batch only their own series."""
+        if "group" not in self.cells or is_bad.all():
+            row = is_bad.arg_true()[0]
+            raise self.refusal(role, row, detail(row))
+        where = Table({}, self.labels, self.place)
+        self.rejections.append((is_bad.to_numpy(), lambda row: where.refusal(role, row, detail(row))))
 
     def refusal(self, role: str, row: int, detail: str) -> Refusal:
         return unreadable(f"{self.where(role, row)}: {detail}")

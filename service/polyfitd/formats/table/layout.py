@@ -17,8 +17,8 @@ COMMENT = re.compile(
     rf"^[ \t]*(?!{SPREADSHEET_ERROR})#(.*)|(?<=\d) +(?!{SPREADSHEET_ERROR})#(?: .*|[^,;\t\n]*$)", re.MULTILINE
 )
 _UNIT = re.compile(r"|[(\[].*[)\]]|.{1,4}|\S*[/°%^²³µ]\S*")
-_MISTYPED = re.compile(r"[-+]?[.,]?\d[^/^ ]*")  # 0.5mg, but not a unit such as 1/s
-_SPACED_DIGITS = re.compile(r"[-+.\d]+ \d")
+_MISTYPED = re.compile(r"(?i)[-+]?[.,]?\d[^/^ ]*|[<>#].*|-?inf|err(or)?|n\.?d\.?|bdl|bql")  # no unit, such as 1/s
+_SPACED_DIGITS = re.compile(r"[-+]?\d{1,3} \d{3}")
 
 
 @dataclass
@@ -78,7 +78,7 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     if not most_values:
         raise unreadable(
             "The table has no row of numbers near its top. "
-            "Send the data, set `delimiter`, or reach it with `skip_rows`."
+            "Lines that start with # are comments. Set `delimiter`, or reach the data with `skip_rows`."
         )
     full = [row for row in data if sum(row.values) >= most_values]
     width = _usual_width(full)

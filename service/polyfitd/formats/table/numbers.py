@@ -1,5 +1,6 @@
 """Columns to float64. The decimal mark is decided by every cell of a column, and never guessed."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -29,11 +30,16 @@ def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[
         role: without_markers(table.cells[role], options) for role in roles if table.cells[role].dtype == pl.String
     }
     marks = {role: options.decimal or _shown_mark(table, role, cells) for role, cells in texts.items()}
+    if {".", ","} <= set(marks.values()):
+        role = next(role for role, mark in marks.items() if mark == ".")
+        row = _first(texts[role].is_not_null()) or 0
+        fix = "Write the numbers one way; if these are dates, set `date_format`"
+        raise table.refusal(role, row, f"this column has decimal points, and another has decimal commas. {fix}.")
     columns = {}
     for role in roles:
         cells = table.cells[role]
         if role in texts:
-            mark = marks[role] or _implied_mark(table, role, texts[role], "," in marks.values())
+            mark = marks[role] or _implied_mark(table, role, texts[role], set(marks.values()))
             cells = _parse(table, role, texts[role], mark)
         columns[role] = _without_numeric_markers(cells, options)
     return columns
@@ -51,7 +57,8 @@ def _grouped(mark: str) -> str:
 
 def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
     """The decimal mark that some cell proves."""
-    has = {mark: cells.str.contains(mark, literal=True) for mark in ".,"}
+    is_numeric = ~cells.str.contains(f"[^-+\u2212\\d.,eE{_SPACER[1:]}")  # other text proves nothing
+    has = {mark: cells.str.contains(mark, literal=True) & is_numeric for mark in ".,"}
     if not has[","].any() and not has["."].any():
         return None
     is_clear = ~cells.str.contains(_TWO_WAYS)
@@ -72,14 +79,21 @@ def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
     )
 
 
-def _implied_mark(table: Table, role: str, cells: pl.Series, others_have_commas: bool) -> str:
-    mark = "," if others_have_commas else "."
-    if (row := _first(cells.str.contains(_OTHER[mark], literal=True))) is not None:
+def _implied_mark(table: Table, role: str, cells: pl.Series, shown: set[str | None]) -> str:
+    mark = "," if "," in shown else "."
+    two_ways = cells.str.contains(_TWO_WAYS).fill_null(False)
+    is_doubtful = two_ways & cells.str.contains(_OTHER[mark], literal=True)
+    if shown == {None} and table.delimiter not in ("", ","):
+        # Semicolons go with dots for thousands; so does 1.200 beside a bare 600.
+        has_dot = two_ways & cells.str.contains(".", literal=True)
+        if table.delimiter == ";" or (not has_dot.all() and (has_dot & cells.str.ends_with("0")).any()):
+            is_doubtful |= has_dot
+    if (row := _first(is_doubtful)) is not None:
         cell = cells[row]
         raise table.refusal(
             role,
             row,
-            f"{excerpt(cell)} may be {cell.replace(',', '.')} or {cell.replace(_OTHER[mark], '')}. "
+            f"{excerpt(cell)} may be {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}. "
             "Name the decimal mark with decimal=, or decimal=.",
         )
     return mark
@@ -97,20 +111,21 @@ def _parse(table: Table, role: str, cells: pl.Series, mark: str) -> pl.Series:
         ungrouped = text.str.replace_all(f"[{_OTHER[mark]}]|{_SPACER}", "")
         numbers = cast(ungrouped.zip_with(text.str.contains(_grouped(mark)).fill_null(False), text))
     if numbers.null_count() > cells.null_count():
-        row = _first(numbers.is_null() & cells.is_not_null()) or 0
-        fix = (
-            "If the line is a title or a header, skip it with `skip_rows`"
-            if row == 0
-            else "If the line is a total or a note, delete it or put # before it"
-        )
-        dates = " For times, set `date_format`." if role == "x" and row == 0 else ""
-        raise table.refusal(
-            role,
-            row,
-            f"{excerpt(cells[row])} is not a number. Correct it, or list it in `na_values` if it means missing. "
-            f"{fix}.{dates}",
-        )
+        table.reject(role, numbers.is_null() & cells.is_not_null(), lambda row: _not_a_number(cells[row], role, row))
     return numbers
+
+
+def _not_a_number(cell: str, role: str, row: int) -> str:
+    if role == "x" and re.search(r"\d[-/:. ]\w+[-/:. ]\d|\d:\d", cell):
+        example = "%H:%M:%S" if re.match(r"\d+:", cell) else "%d/%m/%y"
+        return f"{excerpt(cell)} looks like a time. Give its `date_format`, such as {example} (in a URL, % is %25)."
+    if re.search(r"\d", cell) and re.search("[$€£%]", cell):
+        return f"{excerpt(cell)} has a currency or percent sign. Save the column as plain numbers."
+    line = "a title or a header, skip it with `skip_rows`" if row == 0 else "a total or a note, put # before it"
+    return (
+        f"{excerpt(cell)} is not a number. Correct it, or list it in `na_values` if it means missing. "
+        f"If the line is {line}."
+    )
 
 
 def _without_numeric_markers(cells: pl.Series, options: TableOptions) -> Array:

@@ -58,7 +58,10 @@ def _columns(table: Table, options: TableOptions) -> dict[str, Positions]:
     return columns
 
 
-def _points(table: Table, columns: dict[str, Positions], rows: Indices | None) -> PointSet:
+def _points(table: Table, columns: dict[str, Positions], rows: Indices | None) -> PointSet | Refusal:
+    for is_bad, refusal in table.rejections:
+        if rows is not None and is_bad[rows].any():
+            return refusal(int(rows[is_bad[rows].argmax()]))
     labels, place = table.labels, table.place  # not the cells, which can be let go
 
     def blame(role: str, index: int, detail: str) -> Refusal:

@@ -13,7 +13,8 @@ from polyfitd.operations.budget import Budget
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
-_TOTAL = r"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:sum|summe|average|mean):?{end})"
+_SUMMARIES = "sum|summe|somme|average|avg|mean|median|mittelwert|moyenne|promedio|sd|std|std ?dev|stdev|%? ?rsd"
+_TOTAL = r"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:{summaries})[.:]?(?: ?\([^)]*\))?{end})"
 
 
 class RowReader:
@@ -59,7 +60,10 @@ class RowReader:
         if options.date_format or any(re.search(r"\d[-/:]\d", cell) for cell in samples.get("x", ())):
             columns.pop("x", None)
         cells = " ".join(cell for role in columns for cell in samples[role])
-        if options.decimal != "," and not re.search(r"[^-+\d.eE ]", cells):
+        is_clear = (
+            options.decimal or self._layout.delimiter == "," or re.search(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d", cells)
+        )
+        if options.decimal != "," and not re.search(r"[^-+\d.eE ]", cells) and (is_clear or b"." not in self._body):
             return list(columns.values()), "."
         if options.decimal != "." and re.search(r",(?!\d{3}\b)\d", cells) and b"." not in self._body:
             return list(columns.values()), ","
@@ -112,7 +116,7 @@ class RowReader:
     def _refuse_totals(self, has_groups: bool) -> None:
         """A label such as Total, in a column that is not read. One that most rows have is just a word."""
         separator = f"\\x{ord(self._layout.delimiter):02x}"
-        label = f'(?im)(?:^|{separator})[ "]*' + _TOTAL.format(end=f'[ "]*(?:{separator}|$)')
+        label = f'(?im)(?:^|{separator})[ "]*' + _TOTAL.format(summaries=_SUMMARIES, end=f'[ "]*(?:{separator}|$)')
         is_all_numbers = all(all(row.values) for row in self._layout.rows)
         if is_all_numbers and not re.search(label.encode(), self._body[-1024:]):
             return

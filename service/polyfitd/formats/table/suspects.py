@@ -10,7 +10,7 @@ from polyfitd.numerics.arrays import Array
 from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import TableOptions
 
-_STAND_IN = re.compile(r"-?9{3,}(\.9+|\.0)|-99(\.9+|\.0)|99\.9+|-200\.0|-32768\.0|-?32767\.0|65535\.0")
+_STAND_IN = re.compile(r"-?9{3,}(\.9+|\.0)|-99(\.9+|\.0)|99\.9+|-200\.0|-32768\.0|-?32767\.0|65535\.0|-?9\.91?e\+37")
 _FEWEST_FOR_TOTALS = 4
 
 
@@ -29,8 +29,11 @@ def header_warnings(
         return []
     misfit = f"The header has {names} names and the rows have {layout.data_width} cells"
     if not all(selector and selector.strip().isdecimal() for selector in (options.x, options.y)):
-        if counts_rows and starts_with_quote and names == layout.data_width - 1:
+        is_one_short, is_spaced = names == layout.data_width - 1, layout.delimiter.isspace()
+        if is_one_short and counts_rows and (starts_with_quote or is_spaced):
             raise unreadable(f"{misfit}, as R writes row names. Choose columns by position, as in x=2&y=3.")
+        if is_one_short and is_spaced and any(re.match(r"\d\d?:\d\d", cell) for cell in layout.rows[-1].cells[1:]):
+            raise unreadable(f"{misfit}, as blanks part each date from its time. Quote them, or join them with a T.")
         has_dots = any("." in cell for row in layout.rows for cell in row.cells)
         if (
             layout.delimiter == ","
@@ -44,6 +47,16 @@ def header_warnings(
             )
     message = f"{misfit}. Names were matched from the left: check `columns`, or choose columns by position."
     return [Notice(code="ragged_header", message=message)]
+
+
+def refuse_numbered_labels(text: str, layout: Layout) -> None:
+    """Under a column of names, #1 is more likely a sample than a comment."""
+    if "#" in text and layout.rows[-1].has_text(0):
+        if found := re.compile(rf"\n#\d+{re.escape(layout.delimiter)}").search(text):
+            line = text.count("\n", 0, found.end()) + 1
+            raise unreadable(
+                f'Line {line} starts with #, so it is a comment, but looks like a row. Quote its label, or write "# ".'
+            )
 
 
 def marker_warnings(table: Table, role: str, values: Array) -> list[Notice]:

@@ -10,7 +10,7 @@ from polyfitd.formats.habits import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.rows import RowReader
-from polyfitd.formats.table.suspects import header_warnings
+from polyfitd.formats.table.suspects import header_warnings, refuse_numbered_labels
 from polyfitd.formats.table.tidy import is_tidy, tidy
 from polyfitd.numerics.arrays import spans
 from polyfitd.operations.budget import Budget
@@ -35,6 +35,7 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     numeric = [column for role, column in chosen.items() if role != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
+    refuse_numbered_labels(text, layout)
     warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith('"', start))
 
     if len(text) == len(body) and text.isascii() and is_tidy(text, start, layout.delimiter) and b"\r" not in body:
@@ -45,7 +46,13 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     del text
     frame, place = reader.read(chosen, options, budget)
     cells = {role: frame[str(column)] for role, column in chosen.items()}
-    return Table(cells, {role: layout.names[column] or column + 1 for role, column in chosen.items()}, place, warnings)
+    return Table(
+        cells,
+        {role: layout.names[column] or column + 1 for role, column in chosen.items()},
+        place,
+        warnings,
+        layout.delimiter,
+    )
 
 
 def _check_line_count(body: bytes, budget: Budget) -> None:
@@ -68,7 +75,7 @@ def _decode(body: bytes) -> str:
     if "\n" not in text:
         cause = "one line; curl -d strips line ends" if text.strip() else "empty"
         raise unreadable(f"The table is {cause}. Use --data-binary: {TABLE_COMMAND}")
-    return text
+    return text.removesuffix("\x1a")  # the end-of-file mark of old loggers
 
 
 def _offset(text: str, lines: int) -> int:

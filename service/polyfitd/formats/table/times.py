@@ -34,6 +34,7 @@ _CLOCKS = [
     " %I:%M:%S %p",
     " %I:%M %p",
 ]
+_HALF_A_DAY = 43_200_000_000
 _YEAR_100, _YEAR_10000 = -59_011_459_200_000_000, 253_402_300_800_000_000
 
 
@@ -45,6 +46,10 @@ def read_times(table: Table, options: TableOptions) -> pl.Series | None:
     if cells.null_count() == len(cells):
         return None
     first = int(cells.is_not_null().arg_max() or 0)
+    if options.date_format and "%Z" in options.date_format:
+        raise table.refusal(
+            "x", first, "%Z would ignore the zone. Write UTC itself in `date_format`, or send offsets and use %z."
+        )
     if options.date_format:
         try:
             readings = {options.date_format: _parse(cells, options.date_format)}
@@ -53,18 +58,24 @@ def read_times(table: Table, options: TableOptions) -> pl.Series | None:
                 "x", first, "`date_format` is not a whole strftime format. Try one like %d/%m/%Y %H:%M."
             ) from None
     elif dates := next((dates for start, dates in _DATES.items() if re.match(start, cells[first])), None):
+        if re.search(r":\d\d,\d", cells[first]):
+            cells = cells.str.replace(r"(:\d\d),", "${1}.")
         readings = {date: _parse_any_clock(cells, date) for date in dates}
     else:
         return None
 
     name, times = min(readings.items(), key=lambda reading: reading[1].null_count())
     if times.null_count() > cells.null_count():
-        row = (times.is_null() & cells.is_not_null()).arg_true()[0]
-        raise table.refusal(
+        fix = "Correct it, set `date_format`, or list it in `na_values`."
+        table.reject(
             "x",
-            row,
-            f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. "
-            "Correct it, set `date_format`, or list it in `na_values`.",
+            times.is_null() & cells.is_not_null(),
+            lambda row: f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. {fix}",
+        )
+    # A format with no date reads every time into the first day of the year 1.
+    if (times < _YEAR_100).all() and len(rows := (times.diff() < -_HALF_A_DAY).arg_true()):
+        raise table.refusal(
+            "x", rows[0], "the clock starts again, and there is no date to say on which day. Add the date."
         )
     for other_name, other in readings.items():
         if other.null_count() == times.null_count() and len(rows := (other != times).arg_true()):
