@@ -121,6 +121,14 @@ def test_increasing_fit_of_falling_data_is_its_mean(order):
     assert reply["uncertainty"] is None
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_higher_monotonic_order_never_fits_worse(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.uniform(0, 1, 20), random.standard_normal(20) + 1e9 * (seed % 2)
+    sums = [fit(x, y, order, monotonic="increasing")["statistics"]["rss"] for order in (2, 5, 10, 14, 16)]
+    assert np.diff(sums).max() <= 1e-5
+
+
 def test_monotonic_with_ridge_and_held_coefficients():
     # With the constant and the square held, the best rising slope is the least that the left end allows.
     reply = fit([-1, 0, 1, 2], [3, 0, -2, -4], 2, fixed={"2": 0.5}, intercept=False, ridge=0.1, monotonic="increasing")

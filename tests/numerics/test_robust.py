@@ -73,3 +73,27 @@ def test_exact_data_plus_outliers_gives_the_exact_curve(loss, truth, outlier, co
     assert reply["uncertainty"] is None
     if loss != "absolute":
         assert reply["diagnostics"]["robust_weights"] == [float(i not in (4, 13)) for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("y", "truth"),
+    [
+        ([1, 0, -1, -2, 37], [1, -1]),
+        ([1, 1, 1, 1, 0], [1, 0]),
+        ([15, 31, 0, 0, 0, 0], [0]),
+        ([-35, 1, 1, 1, 1, 1], [1, 0]),
+    ],
+)
+def test_a_scale_that_creeps_to_zero_gets_there(y, truth):
+    reply = fit(np.arange(len(y)), y, len(truth) - 1, loss="huber")
+    assert (reply["coefficients"], reply["uncertainty"], reply["warnings"]) == (truth, None, [])
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_near_the_rounding_of_y_converges(loss, seed):
+    x = np.arange(300)
+    y = 1e9 + x / 300 + 2e-6 * np.random.default_rng(seed).standard_normal(300) + 5 * (x % 7 == 0)
+    reply = fit(x, y, 3, loss=loss)
+    assert reply["solver"]["converged"]
+    assert np.abs(reply["residuals"][1::7]).max() < 2e-5

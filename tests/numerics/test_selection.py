@@ -49,6 +49,14 @@ def test_exact_data_gets_its_own_order(order, count):
     assert fit(x, np.polyval(random.uniform(0.5, 1, order + 1), x), "auto")["order"] == order
 
 
+@pytest.mark.parametrize(
+    ("x", "options"),
+    [([0, 1, 2, 3, 4, 5], {"intercept": False}), ([0, 1, 2, 3, 4, 5], {"through": [[0, 0]]}), ([0, 1, 2, 3, 4, 0], {})],
+)
+def test_a_redundant_point_does_not_make_noisy_data_exact(x, options):
+    assert fit(x, [[0, 1.1, 1.9, 3.2, 3.9, 5.1][i] for i in x], "auto", **options)["order"] == 1
+
+
 def test_orders_stop_at_three_degrees_of_freedom_or_the_distinct_x():
     assert [each["order"] for each in fit(*noisy_cubic(6), "auto")["selection"]["candidates"]] == [0, 1, 2]
     repeated = fit([0, 1, 2] * 8, noisy_cubic(24)[1], "auto")

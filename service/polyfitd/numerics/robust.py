@@ -21,7 +21,8 @@ from polyfitd.refusal import Refusal
 _NORMAL_MEDIAN = 0.6744897501960817  # of |r|, for unit normal r
 _TOLERANCE = 1e-10  # on the change in the fit, in scales
 _MOST_STEPS = 2000
-_STEPS_BEFORE_DAMPING = 50
+_PATIENCE = 40  # steps between attempts to hasten a slow run
+_NEARLY_ZERO = 1e5  # roundings of y: a scale that is creeping towards 0 stops below this
 
 
 class RobustLoss(NamedTuple):
@@ -48,32 +49,53 @@ ROBUST_LOSSES = {
 
 def robust(design: Design, system: System, loss: RobustLoss) -> Solution:
     chebyshev = system.chebyshev(system.solve())
-    residuals = design.residuals(chebyshev)
+    residuals, last_move = design.residuals(chebyshev), 0 * chebyshev
     # Where the curve is 0 its own size says nothing of rounding, so the smallest y stands in.
     smallest_y = float(np.abs(design.y).min(where=design.y != 0, initial=max(design.largest_y, EPSILON)))
     typical_root_weight = 1.0 if design.weights is None else math.sqrt(median(design.weights))
-    weighted, current, scale, converged, steps = design, system, math.inf, False, 0
+    weighted, current, scale, converged, steps = design, system, 0.0, False, 0
     while not converged and steps < _MOST_STEPS:
         sizes = np.abs(design.root_weighted(residuals))
         rounding = 4 * EPSILON * max(float(np.abs(chebyshev).sum()), smallest_y)
-        estimate = median(sizes) / _NORMAL_MEDIAN
+        estimate, is_slow = median(sizes) / _NORMAL_MEDIAN, steps >= _PATIENCE
         if estimate <= rounding * typical_root_weight:
-            on_curve = np.abs(residuals) <= 64 * rounding
-            solution = through_subset(design, system, on_curve) or _finish(weighted, current)
-            solution.robustness, solution.iterations = Robustness(on_curve.astype(float), 0.0, None), steps
-            return solution
+            scale, converged = estimate, True
+            break
         # A median can flip between two values for ever; averaging settles on the same fixed point.
-        scale = (scale + estimate) / 2 if steps >= _STEPS_BEFORE_DAMPING else estimate
+        last_scale, scale = scale, (scale + estimate) / 2 if is_slow and steps % _PATIENCE else estimate
         weighted = design.reweighted(design.weighted(loss.weight(sizes / scale)))
-        current, chebyshev = _step(weighted, system, chebyshev, residuals)
-        before, residuals = residuals, design.residuals(chebyshev)
-        before -= residuals
-        change = norm(weighted.root_weighted(before)) / math.sqrt(design.size)
-        converged = change <= max(_TOLERANCE * scale, min(rounding * typical_root_weight / 4, scale / 1000))
+        current, move = _step(weighted, system, chebyshev, residuals)
+        change = max(norm(current.factor.triangle @ move) / math.sqrt(design.size), abs(scale - estimate) / 4)
+        converged = change <= max(_TOLERANCE * scale, rounding / 4 * math.sqrt(weighted.total_weight / design.size))
         steps += 1
-    solution = _finish(weighted, current)
-    solution.converged, solution.iterations = converged, steps
-    solution.robustness = _robustness(design.root_weighted(solution.residuals), loss, len(system.target))
+        leap = 1.0 if steps % _PATIENCE else _remaining_moves(last_move, move, scale / abs(last_scale - scale + 1e-300))
+        chebyshev = chebyshev + leap * move
+        residuals, last_move = design.residuals(chebyshev), move
+
+    solution = None
+    if scale <= _NEARLY_ZERO * rounding * typical_root_weight:
+        solution = _on_exact_curve(design, system, residuals, scale / typical_root_weight, rounding)
+    if solution is None:
+        fit = least_squares(weighted, current)
+        robustness = _robustness(design.root_weighted(fit.residuals), loss, len(system.target))
+        solution = Solution(fit.chebyshev, fit.powers, fit.residuals, converged=converged, robustness=robustness)
+    solution.iterations = steps
+    return solution
+
+
+def _remaining_moves(before: Array, last: Array, moves_to_zero_scale: float) -> float:
+    """Aitken's extrapolation: moves that shrink by a steady ratio have a known sum."""
+    ratio = float(last @ before / (before @ before))
+    return max(1.0, min(0.99 / (1 - ratio), 0.9 * moves_to_zero_scale, 1e4)) if 0.5 < ratio < 1 else 1.0
+
+
+def _on_exact_curve(design: Design, system: System, residuals: Array, scale: float, rounding: float) -> Solution | None:
+    """The fit, if most points lie on one curve to rounding."""
+    near = np.abs(residuals) <= 4 * scale + 64 * rounding
+    solution = through_subset(design, system, near)
+    if solution is None or median(np.abs(solution.residuals)) > rounding:
+        return None
+    solution.robustness = Robustness((np.abs(solution.residuals) <= 64 * rounding).astype(float), 0.0, None)
     return solution
 
 
@@ -100,7 +122,7 @@ def median(values: Array) -> float:
 
 
 def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) -> tuple[System, Array]:
-    """Fit the residuals rather than y, so that the error of the solve shrinks with the step."""
+    """The change in the fit. Fitting the residuals, not y, makes the error of the solve shrink with the step."""
     factor = factorise(weighted.with_y(residuals))
     current = System(factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation)
     try:
@@ -113,12 +135,7 @@ def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) 
             f"{weighted.order}. Lower the order, or use the loss `absolute`.",
         ) from None
     directions = current.covariance_factor
-    return current, chebyshev + directions @ (factor.target @ (factor.triangle @ directions))
-
-
-def _finish(weighted: Design, current: System) -> Solution:
-    fit = least_squares(weighted, current)
-    return Solution(fit.chebyshev, fit.powers, fit.residuals)
+    return current, directions @ (factor.target @ (factor.triangle @ directions))
 
 
 def _robustness(residuals: Array, loss: RobustLoss, free: int) -> Robustness:

@@ -58,7 +58,8 @@ def select_order(
     for index, system in enumerate(systems):
         order, free = system.parameterisation.order, len(system.target)
         rounding = 4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
-        if exact is None and misfits[index] <= rounding * math.sqrt(design.total_weight):
+        is_exact = exact is None and misfits[index] <= rounding * math.sqrt(design.total_weight)
+        if is_exact and (design.size - free >= _FEWEST_DOF or _telling_points(design, constraints) > free):
             exact = system
         elif design.size - free < _FEWEST_DOF:
             continue
@@ -82,6 +83,12 @@ def select_order(
         )
     by_order = {system.parameterisation.order: system for system in systems}
     return Selection(exact or by_order[_best_order(candidates, criterion)], candidates)
+
+
+def _telling_points(design: Design, constraints: Constraints) -> int:
+    """A repeated point, or one where the curve is held, is no evidence that the data is exact."""
+    held = [x for x, _ in constraints.through] + [constraints.origin] * (0 in constraints.fixed)
+    return len(np.setdiff1d(design.x, held))
 
 
 def _solvable_systems(design: Design, constraints: Constraints) -> list[System]:

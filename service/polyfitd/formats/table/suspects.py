@@ -51,12 +51,12 @@ def header_warnings(
 
 def refuse_numbered_labels(text: str, layout: Layout) -> None:
     """Under a column of names, #1 is more likely a sample than a comment."""
-    if "#" in text and layout.rows[-1].has_text(0):
-        if found := re.compile(rf"\n#\d+{re.escape(layout.delimiter)}").search(text):
-            line = text.count("\n", 0, found.end()) + 1
-            raise unreadable(
-                f'Line {line} starts with #, so it is a comment, but looks like a row. Quote its label, or write "# ".'
-            )
+    has_labels = "#" in text and layout.rows[-1].has_text(0)
+    if has_labels and (found := re.search(rf"\n#\d+{re.escape(layout.delimiter)}", text)):
+        line = text.count("\n", 0, found.end()) + 1
+        raise unreadable(
+            f'Line {line} starts with #, so it is a comment, but looks like a row. Quote its label, or write "# ".'
+        )
 
 
 def marker_warnings(table: Table, role: str, values: Array) -> list[Notice]:
