@@ -33,8 +33,10 @@ def outcome(response: httpx.Response) -> str:
     return "200" if response.status_code == 200 else f"{response.status_code} {response.json()['code']}"
 
 
-def report_one(name: str, call: Call, *flags: str) -> None:
+def report_one(name: str, call: Call, *flags: str, memory_cap: int | None = None) -> None:
     with Server(*flags) as server:
+        if memory_cap and sys.platform == "linux":
+            psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_DATA, (memory_cap, memory_cap))
         start = time.perf_counter()
         response = post(server.client, call, chunked="chunked" in name)
         seconds = time.perf_counter() - start
@@ -85,7 +87,7 @@ def oversized() -> Iterator[tuple[str, Call]]:
 
 def refusals() -> None:
     for name, call in oversized():
-        report_one(name, call)
+        report_one(name, call, memory_cap=2**30)
 
 
 def deadlines() -> None:

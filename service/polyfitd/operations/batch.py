@@ -16,6 +16,7 @@ _FAULTS_OF_THE_WHOLE = ("too_large", "too_much_work", "malformed_body")
 
 
 def fit_batch(request: BatchRequest, budget: Budget) -> BatchReply:
+    budget.expect_work(len(request.series) * 2e-4)
     results = [BatchResult(id=series.id) for series in request.series]
 
     def fail(index: int, refusal: Refusal) -> None:

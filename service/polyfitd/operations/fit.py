@@ -59,7 +59,7 @@ def reserve_fit(options: FitOptions, count: int, budget: Budget) -> float:
         reserve_inversion(options.invert, budget)
         work += inversion_work(options.invert, terms - 1)
     if options.ridge or options.fixed or options.through:
-        work += 2e-6 * terms**3 * (terms if options.order == "auto" else 1)
+        work += 1e-5 * terms**3 * (terms if options.order == "auto" else 1)
     is_iterative = options.method != "closed_form" or options.loss != "squared" or options.monotonic
     return 0.01 + 20 * work if is_iterative else work
 

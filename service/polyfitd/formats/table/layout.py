@@ -14,7 +14,7 @@ from polyfitd.schemas.table import TableOptions
 BLANKS = " "
 # A whole line, or the rest of one after a number and a space.
 COMMENT = re.compile(
-    rf"^[ \t]*(?!{SPREADSHEET_ERROR})#(.*)|(?<=\d) +(?!{SPREADSHEET_ERROR})#(?: .*|[^,;\t\n]*$)", re.MULTILINE
+    rf"^[ \t]*(?!{SPREADSHEET_ERROR})#(.*)|(?<=\d) +(?!{SPREADSHEET_ERROR})#(?: .*|[^,;\t\n]{{0,200}}$)", re.MULTILINE
 )
 _UNIT = re.compile(r"|[(\[].*[)\]]|.{1,4}|\S*[/°%^²³µ]\S*")
 _MISTYPED = re.compile(r"(?i)[-+]?[.,]?\d[^/^ ]*|[<>#].*|-?inf|err(or)?|n\.?d\.?|bdl|bql")  # no unit, such as 1/s

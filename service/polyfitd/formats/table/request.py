@@ -34,10 +34,11 @@ def read_table(
     if "order" not in request:
         raise invalid("/order", "This is required. With a table it goes in the query, as in ?order=2.")
     budget.deadline.check()
+    groups = _groups(table, budget) if is_batch else []
     columns = _columns(table, options)
     if is_batch:
         request["series"] = [
-            {"id": name, "points": _points(table, columns, rows)} for name, rows in _groups(table, budget)
+            {"id": name, "points": _points(table, columns, rows)} for name, rows in groups
         ]
     else:
         if body_format == "text" and columns["x"].dtype != TIME:
@@ -77,6 +78,7 @@ def _groups(table: Table, budget: Budget) -> list[tuple[str, Indices]]:
     names = table.cells["group"].cast(pl.String).str.strip_chars().fill_null("").alias("name")
     if len(rows := names.eq("").arg_true()):
         raise table.refusal("group", rows[0], "the row has no group. Fill it in on every row.")
-    budget.check_series(names.n_unique())
+    for top in 4 * budget.settings.max_series, len(names):  # counting millions of names takes much memory
+        budget.check_series(names.head(top).n_unique())
     groups = names.to_frame().with_row_index().group_by("name", maintain_order=True).agg("index")
     return [(name, rows.to_numpy().astype(np.intp)) for name, rows in zip(groups["name"], groups["index"], strict=True)]

@@ -49,11 +49,11 @@ def header_warnings(
     return [Notice(code="ragged_header", message=message)]
 
 
-def refuse_numbered_labels(text: str, layout: Layout) -> None:
+def refuse_numbered_labels(text: bytes, layout: Layout) -> None:
     """Under a column of names, #1 is more likely a sample than a comment."""
-    has_labels = "#" in text and layout.rows[-1].has_text(0)
-    if has_labels and (found := re.search(rf"\n#\d+{re.escape(layout.delimiter)}", text)):
-        line = text.count("\n", 0, found.end()) + 1
+    has_labels = b"#" in text and layout.rows[-1].has_text(0)
+    if has_labels and (found := re.search(rf"\n#\d+{re.escape(layout.delimiter)}".encode(), text)):
+        line = text.count(b"\n", 0, found.end()) + 1
         raise unreadable(
             f'Line {line} starts with #, so it is a comment, but looks like a row. Quote its label, or write "# ".'
         )

@@ -17,7 +17,7 @@ from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.table import TableOptions
 
-_FEW_LINES, _MANY_LINES, _SAMPLE_CHARACTERS = 24, 2000, 2**19
+_FEW_LINES, _MANY_LINES, _SAMPLE_BYTES = 24, 2000, 2**19
 _LONGEST_LINE = 2**16
 _SPARE_LINES = 10_000  # for titles, comments and empty rows
 
@@ -28,18 +28,18 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     if advice := other_format(body):
         raise unreadable(advice)
     _check_line_count(body, budget)
-    text = _decode(body)
+    text = _as_lines(_as_utf8(body))
     skipped = options.skip_rows or 0
     top = _offset(text, skipped)
-    layout, chosen = _survey(text[top : top + _SAMPLE_CHARACTERS], options, is_batch)
+    layout, chosen = _survey(text[top : top + _SAMPLE_BYTES], options, is_batch)
     numeric = [column for role, column in chosen.items() if role != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
     refuse_numbered_labels(text, layout)
-    warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith('"', start))
+    warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith(b'"', start))
 
-    if len(text) == len(body) and text.isascii() and is_tidy(text, start, layout.delimiter) and b"\r" not in body:
-        reader = RowReader(body, lines_above, layout, lines_above)  # which spares two copies
+    if is_tidy(text, start, layout.delimiter):
+        reader = RowReader(text, lines_above, layout, lines_above)
     else:
         text = text[start:]
         reader = RowReader(tidy(text, layout.delimiter, lines_above, budget.deadline), 0, layout, lines_above)
@@ -64,36 +64,40 @@ def _check_line_count(body: bytes, budget: Budget) -> None:
             return
 
 
-def _decode(body: bytes) -> str:
-    text = UnicodeDammit(body, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
+def _as_utf8(body: bytes) -> bytes:
+    decoded = UnicodeDammit(body, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return body if decoded.isascii() and len(decoded) == len(body) else decoded.encode()  # which spares a copy
+
+
+def _as_lines(text: bytes) -> bytes:
+    if b"\0" in text:
         raise unreadable("The body holds NUL characters, so it is not plain text. Save the table as CSV in UTF-8.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text[:100].lstrip()[:2] in ('{"', "{\n", "{ ", "[[", "[{"):
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if text[:100].lstrip()[:2] in (b'{"', b"{\n", b"{ ", b"[[", b"[{"):
         raise unreadable("The body is JSON. Send it with Content-Type: application/json.")
-    if "\n" not in text:
+    if b"\n" not in text:
         cause = "one line; curl -d strips line ends" if text.strip() else "empty"
         raise unreadable(f"The table is {cause}. Use --data-binary: {TABLE_COMMAND}")
-    return text.removesuffix("\x1a")  # the end-of-file mark of old loggers
+    return text.removesuffix(b"\x1a")  # the end-of-file mark of old loggers
 
 
-def _offset(text: str, lines: int) -> int:
+def _offset(text: bytes, lines: int) -> int:
     if lines > _SPARE_LINES:
         raise unreadable(f"At most {_SPARE_LINES:,} lines can be skipped. Lower `skip_rows`, or cut the file.")
     start = 0
     for _ in range(lines):
-        start = text.find("\n", start) + 1 or len(text)
+        start = text.find(b"\n", start) + 1 or len(text)
     return start
 
 
-def _survey(top: str, options: TableOptions, is_batch: bool) -> tuple[Layout, dict[str, int]]:
+def _survey(top: bytes, options: TableOptions, is_batch: bool) -> tuple[Layout, dict[str, int]]:
     """A few lines show most layouts; a long preamble needs more."""
 
     def look_at(count: int) -> tuple[Layout, dict[str, int]]:
-        lines = top.split("\n", count)
+        lines = top.decode(errors="ignore").split("\n", count)
         check_size(max(map(len, lines[:count])), "characters in a line", _LONGEST_LINE, "fixed", "Send fewer columns.")
-        is_cut = len(lines) > count or len(top) == _SAMPLE_CHARACTERS
+        is_cut = len(lines) > count or len(top) == _SAMPLE_BYTES
         layout = find_layout(lines[:-1] if is_cut else lines, options)
         return layout, choose_columns(layout.names, layout.filled, options, is_batch)
 

@@ -1,32 +1,56 @@
 """Rewrite the rows of a text table as strict CSV, line for line, so that line numbers still hold."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from polyfitd.deadline import Deadline
 from polyfitd.formats.table.columns import unreadable
 from polyfitd.formats.table.layout import BLANKS, COMMENT
+from polyfitd.refusal import check_size
 
-_QUOTED = r'"(?:[^"]|"")*"'
-_STEP = 2**20  # characters between looks at the clock
-
-
-def is_tidy(text: str, start: int, delimiter: str) -> bool:
-    return delimiter != BLANKS and text.find("#", start) < 0 and text.find('"', start) < 0
+_STEP = 2**20  # bytes between looks at the clock
 
 
-def tidy(text: str, delimiter: str, lines_above: int, deadline: Deadline) -> bytes:
+def is_tidy(text: bytes, start: int, delimiter: str) -> bool:
+    return delimiter != BLANKS and text.find(b"#", start) < 0 and text.find(b'"', start) < 0
+
+
+def tidy(text: bytes, delimiter: str, lines_above: int, deadline: Deadline) -> bytes:
+    if b"#" in text:
+        text = _in_parts(text, _without_comments, deadline)
+    if delimiter == BLANKS:
+        text = _in_parts(text, _single_blanks, deadline)
+    if b'"' not in text:
+        return text
+    # A stray quote, as in 5" pipe, would swallow the rows up to the next one.
+    separator = f"\\x{ord(delimiter):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\n{separator}]*)'
+    regular = rf"\A{cell}(?:[\n{separator}]{cell})*"
+    if _series(text).str.contains(rf"{regular}\z").item():
+        return text
+    text = _in_parts(text, partial(_without_stray_quotes, delimiter=delimiter), deadline)
+    if not (whole := _series(text)).str.contains(rf"{regular}\z").item():
+        line = lines_above + 1 + whole.str.extract(regular, 0).str.count_matches("\n").item()
+        raise unreadable(f"Line {line} has text after a closing quote. Quote the whole cell, or none of it.")
+    return text
+
+
+def _in_parts(text: bytes, rewrite: Callable[[bytes], bytes], deadline: Deadline) -> bytes:
     parts, start = [], 0
     while start < len(text):
         deadline.check()
-        end = text.find("\n", start + _STEP) + 1 or len(text)
-        part = text[start:end]
-        encoded = (COMMENT.sub("", part) if "#" in part else part).encode()
-        parts.append(_single_blanks(encoded) if delimiter == BLANKS else encoded)
+        end = text.find(b"\n", start + _STEP) + 1 or len(text)
+        check_size(end - start - _STEP, "bytes in a line", _STEP, "fixed", "Send only the columns to fit.")
+        parts.append(rewrite(text[start:end]))
         start = end
-    body = b"".join(parts)
-    parts.clear()
-    return _regular_quotes(body, delimiter, lines_above) if b'"' in body else body
+    return b"".join(parts)
+
+
+def _without_comments(lines: bytes) -> bytes:
+    return COMMENT.sub("", lines.decode()).encode() if b"#" in lines else lines
 
 
 def _single_blanks(lines: bytes) -> bytes:
@@ -35,17 +59,12 @@ def _single_blanks(lines: bytes) -> bytes:
     return bytes(codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] > ord(" "))].data)
 
 
-def _regular_quotes(body: bytes, delimiter: str, lines_above: int) -> bytes:
-    """A stray quote, as in 5" pipe, would swallow the rows up to the next one."""
-    separator, whole = f"\\x{ord(delimiter):02x}", pl.Series([body]).cast(pl.String)
-    cell = rf'(?:{_QUOTED}|[^"\n{separator}]*)'
-    regular = rf"\A{cell}(?:[\n{separator}]{cell})*"
-    if not whole.str.contains(rf"{regular}\z").item():
-        spaces = "" if delimiter == BLANKS else " *"
-        # Keep a quoted cell of one line, without the spaces around it, and drop every other quote.
-        whole = whole.str.replace_all(rf'(?m)(^|{separator}){spaces}("(?:[^"\n]|"")*"){spaces}|"', "${1}${2}")
-        if not whole.str.contains(rf"{regular}\z").item():
-            line = lines_above + 1 + whole.str.extract(f"({regular})").str.count_matches("\n").item()
-            raise unreadable(f"Line {line} has text after a closing quote. Quote the whole cell, or none of it.")
-        body = whole.cast(pl.Binary).item()
-    return body
+def _without_stray_quotes(lines: bytes, delimiter: str) -> bytes:
+    """Keep each quoted cell of one line, without the spaces around it, and drop every other quote."""
+    spaces = "" if delimiter == BLANKS else " *"
+    pattern = rf'(?m)(^|\x{ord(delimiter):02x}){spaces}("(?:[^"\n]|"")*"){spaces}|"'
+    return bytes(_series(lines).str.replace_all(pattern, "${1}${2}").cast(pl.Binary).item())
+
+
+def _series(text: bytes) -> pl.Series:
+    return pl.Series([text]).cast(pl.String)
