@@ -37,9 +37,7 @@ def read_table(
     groups = _groups(table, budget) if is_batch else []
     columns = _columns(table, options)
     if is_batch:
-        request["series"] = [
-            {"id": name, "points": _points(table, columns, rows)} for name, rows in groups
-        ]
+        request["series"] = [{"id": name, "points": _points(table, columns, rows)} for name, rows in groups]
     else:
         if body_format == "text" and columns["x"].dtype != TIME:
             refuse_unlabelled_totals(table, columns["x"], columns["y"])
