@@ -40,6 +40,10 @@ def invalid(pointer: str, detail: str) -> Refusal:
     return Refusal("invalid_request", f"{pointer}: {detail}", [(pointer, detail)])
 
 
+def overloaded(cause: str) -> Refusal:
+    return Refusal("overloaded", f"The service is busy: {cause}. Try again after the seconds in Retry-After.")
+
+
 def check_size(count: int, what: str, limit: int, setting: str, fix: str) -> None:
     if count > limit:
         raise Refusal("too_large", f"{count:,} {what} is past the limit of {limit:,} ({setting}). {fix}")

@@ -1,5 +1,6 @@
 """Every setting is a flag (--max-points) and a variable (POLYFITD_MAX_POINTS)."""
 
+import json
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
@@ -14,7 +15,6 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(
         env_prefix=ENVIRONMENT_PREFIX,
-        env_ignore_empty=True,
         cli_prog_name="polyfitd",
         cli_kebab_case=True,
         cli_hide_none_type=True,
@@ -51,4 +51,12 @@ class Settings(BaseSettings):
         """The variable may be a JSON list too, which is how the flag arrives."""
         if not isinstance(value, str):
             return value
-        return [origin for part in value.split(",") if (origin := part.strip('[]" '))]
+        return json.loads(value) if value.startswith("[") else value.replace(",", " ").split()
+
+    @field_validator("api_key")
+    @classmethod
+    def _trim_key(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key from a file ends in a line end; an empty one must not leave the service open."""
+        if key is not None and not key.get_secret_value().strip():
+            raise ValueError("the key is empty; give one, or leave the setting out")
+        return key and SecretStr(key.get_secret_value().strip())

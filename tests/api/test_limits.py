@@ -122,6 +122,15 @@ def test_endless_work_is_stopped_or_turned_away_while_small_fits_go_on(tight):
         assert {each.result().json()["code"] for each in endless} == {"too_much_work", "overloaded"}
 
 
+def test_endless_work_leaves_the_modest_lane_and_stops_when_its_caller_does():
+    body = json.dumps(ENDLESS).encode()
+    with Server("--max-seconds=1000") as server:
+        with begin_upload(server, len(body), body), begin_upload(server, len(body), body):
+            assert server.client.post("/v1/fit", json=SINE | {"loss": "huber"}).status_code == 200
+        assert server.client.post("/v1/generate", json={"function": "sine", "n": 1_100_000}).status_code == 200
+        assert server.log.count("status=499") == 2
+
+
 def test_work_that_outlasts_the_shutdown_is_turned_away():
     body = json.dumps(ENDLESS).encode()
     with Server("--shutdown-seconds=1") as server, begin_upload(server, len(body), body) as in_flight:

@@ -66,3 +66,12 @@ def test_broken_json_is_malformed(body):
 
 def test_nested_lists_are_not_flattened():
     assert refusal(fit, [X], [X], 1).code == "invalid_request"
+
+
+@pytest.mark.parametrize(
+    "points", [{"x": [[1], [2]], "y": [1, 2]}, {"x": ["a]", 2], "y": [1, 2]}, [[1, 2], None], [[1, [2]]]]
+)
+def test_an_irregular_list_in_a_large_batch_fails_only_its_series(points):
+    series = [{"id": "bad", "points": points}, {"id": "good", "points": SHAPES["pairs"](X)}]
+    bad, good = call("/v1/fit/batch", {"series": series, "order": 1})["results"]
+    assert (bad["error"]["code"], good["fit"]["statistics"]["n"]) == ("invalid_request", COUNT)

@@ -52,6 +52,7 @@ SAME_FIT = {
     "units, columns unnamed": ("dose,signal\n[mg],(V)\n" + ROWS, {}),
     "dashes for units": ("dose,signal\n-,-\n" + ROWS, {}),
     "an empty last column": ("dose,signal,note\n" + labelled("{x},{y},"), NAMED),
+    "# inside a label": ("lot,x,y\n" + labelled('"lot {n} # a",{x},{y}').replace('"', "", 2), {}),
     "empty rows": ("\n" + CLEAN.replace("2.5,", "\n,\n  \n2.5,") + "\n\n", {}),
     "trailing separators": (CLEAN.replace("\n", ",,\n"), {}),
     "leading separators": (",dose,signal\n" + labelled(",{x},{y}"), {}),

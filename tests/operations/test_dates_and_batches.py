@@ -80,6 +80,12 @@ def test_a_bad_cell_fails_only_its_own_series():
     assert (bad["error"]["code"], bad["error"]["detail"][:6]) == ("unreadable_table", "Line 5")
 
 
+def test_a_bad_date_fails_only_its_own_series():
+    table = "group,x,y\nb,2024-02-30,1\na,2024-01-01,1\na,2024-01-01 12:00,3\n"
+    bad, good = fit_table(table, path="/v1/fit/batch")["results"]
+    assert (bad["error"]["code"], good["fit"]["coefficients"]) == ("unreadable_table", [1, 4])
+
+
 def test_a_table_is_batched_by_its_group_column():
     table = "sensor,day,level\n07,2024-01-05,1\nNA,2024-01-01,5\n07,2024-01-06,3\nNA,2024-01-02,4\n07,2024-01-07,\n"
     reply = fit_table(table, path="/v1/fit/batch", group="sensor")

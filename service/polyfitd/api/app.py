@@ -11,9 +11,11 @@ from starlette.routing import Route
 
 from polyfitd import __version__
 from polyfitd.api import health, pages
+from polyfitd.api.access import RequireKey
 from polyfitd.api.admission import Admission
 from polyfitd.api.endpoint import Endpoint
 from polyfitd.api.guard import Guard
+from polyfitd.api.lifespan import lifespan
 from polyfitd.api.observer import Observer
 from polyfitd.api.openapi import build_document
 from polyfitd.api.process import tune_process
@@ -30,17 +32,20 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         static_url=pages.ASSETS,
-        lifespan=health.lifespan,
+        lifespan=lifespan,
         redirect_slashes=False,
         exception_handlers={HTTPException: _leave_to_guard},
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
     )
+    app.state.is_ready = False
     admission = Admission(settings)
     app.router.routes[:0] = [Route(route.path, Endpoint(route, admission), methods=["POST"]) for route in ROUTES]
     app.include_router(health.router)
     app.include_router(pages.router)
     app.openapi = cache(partial(build_document, app, settings.api_key is not None))  # type: ignore[method-assign]
 
+    if settings.api_key:
+        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
     app.add_middleware(Guard, settings=settings)
     if settings.cors_origins:
         app.add_middleware(

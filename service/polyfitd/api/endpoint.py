@@ -8,6 +8,7 @@ from polyfitd.api.admission import Admission
 from polyfitd.api.job import Job
 from polyfitd.api.routes import Route
 from polyfitd.api.transfer import Transfer
+from polyfitd.operations.budget import Budget
 
 
 class Endpoint:
@@ -25,9 +26,10 @@ class Endpoint:
         transfer = Transfer(self._admission.buffers, self._admission.settings)
         try:
             job.body = await transfer.receive_body(receive, int(headers.get("content-length", 0)))
-            reply, budget = await self._admission.run(job, receive)
-            scope["state"]["points"] = budget.points
+            budget = Budget(self._admission.settings)
+            reply = await self._admission.run(job, budget, receive)
             del job
             await transfer.send_reply(send, reply)
+            scope["state"]["points"] = budget.points
         finally:
             transfer.release()

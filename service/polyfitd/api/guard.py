@@ -1,8 +1,6 @@
-"""Check the API key, and turn whatever goes wrong below into a problem reply."""
+"""Turn whatever goes wrong below into a problem reply."""
 
 import asyncio
-import hashlib
-import hmac
 import logging
 import traceback
 from collections.abc import Awaitable
@@ -26,7 +24,6 @@ _log = logging.getLogger("uvicorn.error")
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._most_drained = app, _DRAIN_BODIES * max(settings.max_body_bytes, 2**27)
-        self._key_digest = _digest(settings.api_key.get_secret_value().encode()) if settings.api_key else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,16 +43,12 @@ class Guard:
 
         headers: dict[str, str] = {}
         try:
-            if self._key_digest and scope["path"].removeprefix(scope["root_path"]).startswith("/v1"):
-                _require_key(scope, self._key_digest)
             return await self._app(scope, noting_receive, noting_send)
         except ClientDisconnect:
             return None
         except Refusal as refusal:
             problem = to_problem(refusal)
         except asyncio.CancelledError:  # shutdown_seconds have passed
-            if is_answering:
-                return None
             problem = to_problem(Refusal("overloaded", "This process is shutting down. Send the request again."))
         except HTTPException as error:
             problem, headers = to_problem(_routing_refusal(error, scope)), dict(error.headers or {})
@@ -66,6 +59,8 @@ class Guard:
                 Refusal("internal_error", "This is a fault in polyfitd. Report it with the X-Request-ID.")
             )
 
+        if is_answering:  # too late to say so; the connection is closed instead
+            return None
         scope["state"]["refusal"], body = problem["code"], dumps(problem)
         is_unread = not is_read and any(
             name in (b"content-length", b"transfer-encoding") for name, _ in scope["headers"]
@@ -87,17 +82,6 @@ class Guard:
                 while more and room > 0:
                     message = await asyncio.wait_for(receive(), _DRAIN_PAUSE_SECONDS)
                     room, more = room - len(message.get("body", b"")), message.get("more_body", False)
-
-
-def _digest(key: bytes) -> bytes:
-    """Comparing digests hides the length of the key too."""
-    return hashlib.sha256(key).digest()
-
-
-def _require_key(scope: Scope, digest: bytes) -> None:
-    scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-    if not (hmac.compare_digest(_digest(token.strip()), digest) and scheme.lower() == b"bearer"):
-        raise Refusal("unauthorized", "The API key is missing or wrong. Send the header `Authorization: Bearer <key>`.")
 
 
 def _routing_refusal(error: HTTPException, scope: Scope) -> Refusal:

@@ -10,7 +10,7 @@ from polyfitd.formats.json_reader import read_json
 from polyfitd.formats.json_writer import write_json
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
-from polyfitd.operations.budget import Budget
+from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget
 from polyfitd.operations.report import Report
 from polyfitd.schemas.base import Schema, validate
 from polyfitd.schemas.fit import BatchRequest
@@ -42,7 +42,7 @@ class Job:
     @property
     def least_work(self) -> float:
         uses_library = self._is_compressed or not self._body_format == self._reply_format == "json"
-        return len(self.body) * compression.SECONDS_PER_BYTE + uses_library * _LIBRARY_WORK
+        return len(self.body) * SECONDS_PER_BYTE + uses_library * _LIBRARY_WORK
 
     def run(self, budget: Budget) -> Reply:
         """If the budget moves the job to another thread, it is run again, and keeps what it has read."""

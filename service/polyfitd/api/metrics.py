@@ -5,8 +5,6 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 
-MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
-
 _BUCKETS = (0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 _REGISTRY = CollectorRegistry()
 _REQUESTS = Counter("polyfitd_requests", "Requests answered", ["route", "method", "status"], registry=_REGISTRY)
@@ -17,7 +15,7 @@ _SECONDS = Histogram(
     buckets=_BUCKETS,
     registry=_REGISTRY,
 )
-_POINTS = Counter("polyfitd_points", "Points in the requests that succeeded", registry=_REGISTRY)
+_POINTS = Counter("polyfitd_points", "Points in the requests answered with 200", registry=_REGISTRY)
 _REFUSALS = Counter("polyfitd_refusals", "Requests refused", ["code"], registry=_REGISTRY)
 
 
@@ -32,7 +30,7 @@ def record(route: str, method: str, status: int, seconds: float, points: int, re
 
 
 def exposition() -> bytes:
-    if MULTIPROCESS_VARIABLE not in os.environ:
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
         return generate_latest(_REGISTRY)
     registry = CollectorRegistry()
     multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]

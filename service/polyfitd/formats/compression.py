@@ -5,10 +5,9 @@ import io
 import zlib
 
 from polyfitd.deadline import Deadline
-from polyfitd.operations.budget import Budget
+from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
 from polyfitd.refusal import Refusal, excerpt
 
-SECONDS_PER_BYTE = 1e-8  # to read a body and fit it, roughly
 _STEP = 2**20
 
 
@@ -47,9 +46,3 @@ def decompress(body: bytes, budget: Budget) -> bytes:
             "The body is not whole gzip data. Send it with --data-binary, or leave out Content-Encoding.",
         ) from None
     return decoded.getvalue()
-
-
-def body_too_large(what: str, limit: int) -> Refusal:
-    return Refusal(
-        "too_large", f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns."
-    )

@@ -10,6 +10,7 @@ import secrets
 import struct
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -71,80 +72,76 @@ def _parse_other(body: bytes) -> object:
     raise Refusal("malformed_body", other_format(body) or f"The body is {'not JSON' if body else 'empty'}. {advice}")
 
 
+class _Irregular(Exception):
+    """The list is not plainly one of values or of points, so only a real parser can find its end."""
+
+
 class _Lifter:
     def __init__(self, body: bytes, budget: Budget) -> None:
         self._body, self._budget = body, budget
         self._bytes = np.frombuffer(body, np.uint8)
-        self._lifted: dict[str, Pieces] = {}
         self._counts: Counter[bytes] = Counter()
 
     def read(self) -> object:
         body, max_series = self._body, self._budget.settings.max_series
         room = limit = _SKELETON_BYTES + _SKELETON_BYTES_PER_SERIES * max_series
-        skeleton, position = [], 0
-        while found := _LONG_LIST.search(body, position, position + room):
-            if len(self._lifted) > 4 * max_series + 8:
-                raise Refusal(
-                    "too_large",
-                    f"The body has more lists than {max_series:,} series (max_series) need. Split the batch.",
-                )
-            mark, opening = f"{_MARK}{len(self._lifted)}", found.end() - 1
-            skeleton += [body[position:opening], f'"{mark}"'.encode()]
-            room -= opening - position
-            self._lifted[mark], position = self._lift(found[1], opening)
-        size = limit - room + len(body) - position
-        check_size(
-            size,
-            "bytes of JSON outside the lists of points",
-            limit,
-            "set by max_series",
-            "Send only the fields of this route.",
+        lifted: dict[str, Pieces] = {}
+        skeleton, copied, searched = [], 0, 0
+        while found := _LONG_LIST.search(body, searched, copied + room):
+            check_size(len(lifted), "lists", 4 * max_series + 8, "set by max_series", "Split the batch.")
+            mark, opening, searched = f"{_MARK}{len(lifted)}", found.end() - 1, found.end()
+            with suppress(_Irregular):
+                lifted[mark], searched = self._lift(found[1], opening)
+                skeleton += [body[copied:opening], f'"{mark}"'.encode()]
+                room, copied = room - (opening - copied), searched
+        size, fix = (
+            limit - room + len(body) - copied,
+            "Send only this route's fields, and points in one of their shapes.",
         )
-        data = self._restore(_parse(b"".join([*skeleton, body[position:]]), "outside the lists of points"))
-        self._lifted.clear()  # a cycle would keep the body alive until the collector ran
-        return data
+        check_size(size, "bytes of JSON outside the lists of points", limit, "set by max_series", fix)
+        return _restore(_parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points"), lifted)
 
     def _lift(self, key: bytes, opening: int) -> tuple[Pieces, int]:
         """Find the commas at which to cut the list that opens here, counting its items on the way."""
-        body, cuts, count = self._body, [opening], 0
-        has_rows = key == b"points" and bool(_OPENING.match(body, opening + 1))
-        while body[cuts[-1]] != ord("]"):
+        cuts, count = [opening], 0
+        has_rows = key == b"points" and bool(_OPENING.match(self._body, opening + 1))
+        while self._body[cuts[-1]] != ord("]"):
             self._budget.deadline.check()
-            start = cuts[-1] + 1
-            cuts.append(self._next_cut(start, has_rows))
-            piece = self._bytes[start : cuts[-1]]
-            # Setting bit 5 turns [ into {, and no other character into either.
-            count += int(
-                np.count_nonzero(piece | 32 == ord("{")) if has_rows else np.count_nonzero(piece == ord(",")) + 1
-            )
+            cut, items = (self._cut_rows if has_rows else self._cut_values)(cuts[-1] + 1)
+            cuts.append(cut)
+            count += items
             self._check_count(key, count)
         self._counts[key] += count
         return Pieces(partial(self._pieces, cuts, has_rows)), cuts[-1] + 1
 
-    def _next_cut(self, start: int, has_rows: bool) -> int:
-        body, least, most = self._body, start + _PIECE, start + _LONGEST_PIECE
-        if not has_rows:
-            end = body.find(b"]", start, least)
-            if body.find(b"[", start, least if end < 0 else end) >= 0:
-                raise Refusal(
-                    "invalid_request",
-                    f"The list at byte {start:,} holds a list, where only numbers belong. Flatten it.",
-                )
-            if end >= 0:
-                return end
-        cut = (_AFTER_ROW if has_rows else _AFTER_VALUE).search(body, least, most)
-        if has_rows:
-            cut = _LAST_ROW.search(body, start, cut.end() if cut else most) or cut
-        if cut:
-            return cut.end() - 1
-        if most >= len(body):
+    def _cut_values(self, start: int) -> tuple[int, int]:
+        """Where the piece that starts here ends, and the number of its items."""
+        body = self._body
+        if (cut := body.find(b"]", start, start + _PIECE)) < 0:
+            cut = self._cut_at(_AFTER_VALUE.search(body, start + _PIECE, start + _LONGEST_PIECE), start)
+        is_in_text = body.find(b'"', start, cut) >= 0 and body.count(b'"', start, cut) % 2
+        if is_in_text or body.find(b"[", start, cut) >= 0:
+            raise _Irregular
+        return cut, int(np.count_nonzero(self._bytes[start:cut] == ord(","))) + 1
+
+    def _cut_rows(self, start: int) -> tuple[int, int]:
+        after_row = _AFTER_ROW.search(self._body, start + _PIECE, start + _LONGEST_PIECE)
+        last_row = _LAST_ROW.search(self._body, start, after_row.end() if after_row else start + _LONGEST_PIECE)
+        cut = self._cut_at(last_row or after_row, start)
+        folded = self._bytes[start:cut] | 32  # which turns [ into { and ] into }, and nothing else into either
+        brackets = folded[(folded == ord("{")) | (folded == ord("}"))].tobytes()
+        if brackets != b"{}" * (len(brackets) // 2):
+            raise _Irregular
+        return cut, len(brackets) // 2
+
+    def _cut_at(self, found: re.Match[bytes] | None, start: int) -> int:
+        if found:
+            return found.end() - 1
+        if start + _LONGEST_PIECE >= len(self._body) and not self._body[-_PIECE:].rstrip().endswith((b"}", b"]")):
             raise Refusal(
                 "malformed_body", "The body is not valid JSON: it ends inside a list. Check that all of it was sent."
             )
-        raise Refusal(
-            "too_large",
-            f"The list item near byte {start:,} is past the limit of {_LONGEST_PIECE:,} bytes. Send numbers or points.",
-        )
+        raise _Irregular
 
     def _check_count(self, key: bytes, count: int) -> None:
         """The operations check exactly; this stops lists that are too long whatever they are for."""
@@ -176,11 +173,12 @@ class _Lifter:
                 )
             yield piece
 
-    def _restore(self, value: object) -> object:
-        if isinstance(value, str):
-            return self._lifted.get(value, value)
-        if isinstance(value, dict):
-            for name, item in value.items():
-                is_series = name == "series" and isinstance(item, list)
-                value[name] = list(map(self._restore, item)) if is_series else self._restore(item)
-        return value
+
+def _restore(value: object, lifted: dict[str, Pieces]) -> object:
+    if isinstance(value, str):
+        return lifted.get(value, value)
+    if isinstance(value, dict):
+        for name, item in value.items():
+            is_series = name == "series" and isinstance(item, list)
+            value[name] = [_restore(each, lifted) for each in item] if is_series else _restore(item, lifted)
+    return value

@@ -1,7 +1,6 @@
 """A fit or generated points as PNG or SVG."""
 
 import io
-import re
 import textwrap
 import threading
 import warnings
@@ -175,19 +174,21 @@ def _legend(axes: Axes) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, fontsize=9, borderpad=0, columnspacing=1.2)
 
 
+def _equation(coefficients: list[float], variable: str) -> str:
+    """To six digits, which is for reading; `formula` is for computing. No line breaks inside a term."""
+    text = ""
+    for power, value in enumerate(coefficients[:_MOST_TERMS_SHOWN]):
+        factor = "" if not power else f"\xa0{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
+        if value and text:
+            text += f" {'-' if value < 0 else '+'}\xa0{abs(value):.6g}{factor}"
+        elif value:
+            text = f"{value:.6g}{factor}"
+    return f"y = {text or 0}" + (" + ..." if len(coefficients) > _MOST_TERMS_SHOWN else "")
+
+
 def _title(reply: FitReply, axis: Axis) -> str:
-    """The equation, to six digits, which is for reading; `formula` is for computing."""
     is_shifted = bool(axis.origin or reply["origin"])
-    variable, terms = "t" if is_shifted else "x", []
-    for power, value in enumerate(reply["coefficients"][:_MOST_TERMS_SHOWN]):
-        factor = "" if not power else f"~{variable}" + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
-        if value:
-            terms.append(f"{'-' if value < 0 else '+'}~{abs(value):.6g}{factor}")
-    equation = (
-        "y = "
-        + (re.sub("^-~", "-", " ".join(terms).removeprefix("+~")) or "0")
-        + " + ..." * (reply["order"] >= _MOST_TERMS_SHOWN)
-    )
+    equation = _equation(reply["coefficients"], "t" if is_shifted else "x")
     notes = [f"order {reply['order']}"]
     if (r_squared := reply["statistics"]["r_squared"]) is not None:
         notes.append(f"R² = {r_squared:.6g}")
@@ -199,7 +200,7 @@ def _title(reply: FitReply, axis: Axis) -> str:
         )
     notes += sorted({warning["code"].replace("_", " ") for warning in reply["warnings"]})
     lines = textwrap.wrap(equation, 90, break_on_hyphens=False) + textwrap.wrap(",  ".join(notes), 100)
-    return "\n".join(lines).replace("~", " ")
+    return "\n".join(lines).replace("\xa0", " ")
 
 
 def _label(column: str | int) -> str:

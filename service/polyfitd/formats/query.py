@@ -82,4 +82,4 @@ def _markers(text: str) -> list[str]:
     """A JSON list, or markers with commas between them; but -99,9 is one number."""
     if isinstance(listed := _value(text), list):
         return [str(marker) for marker in listed]
-    return [text] if re.fullmatch(r"-?\d+,\d+", text) else text.strip("[]").split(",")
+    return [text] if re.fullmatch(r"-?\d+,\d\d?", text) else text.strip("[]").split(",")

@@ -1,20 +1,35 @@
 """What one request may still use of the limits. Sizes are reserved before the work is done."""
 
-from collections.abc import Callable
+import math
 
-from polyfitd.deadline import Deadline
-from polyfitd.refusal import check_size
+from polyfitd.deadline import Deadline, Heavier
+from polyfitd.refusal import Refusal, check_size
 from polyfitd.settings import Settings
+
+SECONDS_PER_BYTE = 1e-8  # to read a body and fit it, roughly
+_OVERRUN = 20  # how far work may pass its estimate before it is moved
+
+
+def body_too_large(what: str, limit: int) -> Refusal:
+    return Refusal(
+        "too_large", f"{what} is past the limit of {limit:,} bytes (max_body_bytes). Send fewer points or columns."
+    )
 
 
 class Budget:
-    def __init__(
-        self, settings: Settings, on_work: Callable[[float], None] = lambda work: None, spent: float = 0.0
-    ) -> None:
-        """`on_work` learns the rough seconds of work ahead, and may raise to have it done elsewhere."""
-        self.settings, self.deadline = settings, Deadline(settings.max_seconds, spent)
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.deadline = settings, Deadline(settings.max_seconds)
+        self.begin(math.inf)
+
+    def begin(self, most_work: float) -> None:
+        """Start, or start again, on a thread that takes work of up to this many seconds."""
         self.points = self.samples = self.reply_values = 0
-        self.expect_work = on_work
+        self._most_work = most_work
+        self.deadline.resume(_OVERRUN * most_work)
+
+    def expect_work(self, seconds: float) -> None:
+        if seconds > self._most_work:
+            raise Heavier(seconds)
 
     def reserve(self, points: int = 0, samples: int = 0, reply_values: int = 0) -> None:
         self.check_points(self.points + points)

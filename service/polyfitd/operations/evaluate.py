@@ -14,13 +14,16 @@ from polyfitd.schemas.replies import EvaluateReply
 def evaluate(request: EvaluateRequest, budget: Budget) -> EvaluateReply:
     reserve_evaluation(request, budget)
     polynomial = Polynomial.of(request)
-    terms = len(polynomial.series.coefficients)
-    budget.expect_work(len(request.x) * terms * (1 if request.integral_from is None else terms) * 3e-9)
+    budget.expect_work(evaluation_work(request, len(polynomial.series.coefficients)))
     return answer_evaluation(polynomial, request, DEFAULT_CONFIDENCE, budget, "")
 
 
 def reserve_evaluation(question: Evaluate, budget: Budget) -> None:
     budget.reserve(samples=len(question.x), reply_values=len(question.x) * (5 if question.bands else 1))
+
+
+def evaluation_work(question: Evaluate, terms: int) -> float:
+    return len(question.x) * terms * (1 if question.integral_from is None else terms) * 3e-9
 
 
 def answer_evaluation(

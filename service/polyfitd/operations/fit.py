@@ -11,7 +11,7 @@ from polyfitd.numerics.parameterisation import Constraints, Parameterisation
 from polyfitd.numerics.selection import select_order
 from polyfitd.operations.axis import Axis
 from polyfitd.operations.budget import Budget
-from polyfitd.operations.evaluate import reserve_evaluation
+from polyfitd.operations.evaluate import evaluation_work, reserve_evaluation
 from polyfitd.operations.generate import make_points
 from polyfitd.operations.invert import inversion_work, reserve_inversion
 from polyfitd.operations.report import Report
@@ -54,7 +54,7 @@ def reserve_fit(options: FitOptions, count: int, budget: Budget) -> float:
     work = 2e-4 + 1e-6 * terms**2 + (count + samples) * (1e-7 + 5e-9 * terms)
     if options.evaluate:
         reserve_evaluation(options.evaluate, budget)
-        work += len(options.evaluate.x) * terms**2 * 3e-9
+        work += evaluation_work(options.evaluate, terms)
     if options.invert:
         reserve_inversion(options.invert, budget)
         work += inversion_work(options.invert, terms - 1)

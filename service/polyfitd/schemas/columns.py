@@ -14,11 +14,12 @@ from polyfitd.schemas.base import FieldError, Location, problems
 from polyfitd.schemas.scalars import Time, parse_time
 
 TIME = np.dtype("datetime64[us]")
+NOT_A_TIME = -(2**63)  # NaT, as an integer
 Positions = NDArray[Any]  # float64, or TIME in UTC; NaN and NaT are missing
 Piece = list[Any] | Array
 _Result = TypeVar("_Result")
 
-_EPOCH, _MICROSECOND, _NOT_A_TIME = datetime(1970, 1, 1), timedelta(microseconds=1), -(2**63)
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _NUMBERS = TypeAdapter(Annotated[list[Annotated[float, Strict()] | None], Field(fail_fast=True)])
 
 
@@ -61,7 +62,7 @@ def to_positions(piece: Piece) -> Positions:
             if item is not None and item == item and not isinstance(item, str):
                 raise ValueError("Should be an ISO 8601 time like the others, and no number")
             is_time = isinstance(item, str)
-            microseconds.append((parse_time(item) - _EPOCH) // _MICROSECOND if is_time else _NOT_A_TIME)
+            microseconds.append((parse_time(item) - _EPOCH) // _MICROSECOND if is_time else NOT_A_TIME)
     except ValueError as error:
         raise FieldError((len(microseconds),), f"{error}, not {str(item)[:40]!r}") from None
     return np.array(microseconds, np.int64).view(TIME)

@@ -137,9 +137,14 @@ class FitOptions(Schema):
         return self
 
     def _check_descent(self) -> None:
-        method = '`method: "gradient_descent"`'
-        names = ["monotonic"] + ["loss"] * (self.loss in REWEIGHTED_LOSSES) + ["through"] * bool(self.through)
-        self.forbid(names + ["fixed"] * (self.held not in ({}, {0: 0})), f"does not combine with {method}")
+        conflicts = {
+            "monotonic": self.monotonic is not None,
+            "loss": self.loss in REWEIGHTED_LOSSES,
+            "through": bool(self.through),
+            "fixed": self.held not in ({}, {0: 0}),
+        }
+        names = [name for name, is_conflict in conflicts.items() if is_conflict]
+        self.forbid(names, 'does not combine with `method: "gradient_descent"`')
         settings = self.gradient_descent or DEFAULT_DESCENT
         for name in "step_weights", "initial_coefficients":
             values = getattr(settings, name)

@@ -39,15 +39,11 @@ class Problem(TypedDict):
     errors: NotRequired[Annotated[list[FieldProblem], Field(description="The bad fields, ten at most.")]]
 
 
-def status_of(code: Code) -> int:
-    return _STATUSES.get(code, 422)
-
-
 def to_problem(refusal: Refusal) -> Problem:
     problem = Problem(
         type=f"urn:polyfitd:problem:{refusal.code}",
         title=refusal.code.replace("_", " ").capitalize(),
-        status=status_of(refusal.code),
+        status=_STATUSES.get(refusal.code, 422),
         detail=refusal.detail,
         code=refusal.code,
     )

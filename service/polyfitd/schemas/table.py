@@ -8,7 +8,6 @@ from polyfitd.schemas.base import FieldError, Schema
 from polyfitd.schemas.scalars import MAX_ENTRIES, Count
 
 ROLES = ("x", "y", "weights", "sigma", "group")
-TEXT_OPTIONS = ("delimiter", "decimal", "skip_rows")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "whitespace": " ", "blank": " "}
 
 

@@ -7,14 +7,12 @@ those of Message.fbs and Schema.fbs in the Arrow format.
 import struct
 from collections.abc import Iterator
 
-from polyfitd.formats.compression import SECONDS_PER_BYTE, body_too_large
 from polyfitd.formats.table.columns import MOST_COLUMNS
-from polyfitd.operations.budget import Budget
+from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
 from polyfitd.refusal import check_size
 
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
 _MOST_MESSAGES, _MOST_DEPTH = 50_000, 16
-_LEAST_BYTES_PER_VALUE = 1
 
 
 class _Flatbuffer:
@@ -108,4 +106,4 @@ def _decoded_size(batch: _Flatbuffer, data: memoryview) -> int:
         if not 0 <= nulls <= length:
             raise ValueError
         values += length
-    return max(size, values * _LEAST_BYTES_PER_VALUE)
+    return max(size, values)  # a null takes no buffer, but memory once it is read

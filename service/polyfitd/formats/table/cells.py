@@ -34,5 +34,10 @@ def is_value(cell: str) -> bool:
     return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell) is not None
 
 
+def literal(character: str) -> str:
+    """A pattern for it that both Python and polars read."""
+    return f"\\x{ord(character):02x}"
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING_MARKERS

@@ -1,43 +1,16 @@
-"""Find the delimiter, the header and the first row of data in the top lines of a text table."""
+"""Find the header and the first row of data in the top lines of a text table."""
 
-import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
-from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_missing, is_value
+from polyfitd.formats.table.cells import is_missing, is_value
 from polyfitd.formats.table.columns import MOST_COLUMNS, plain, position, selectors, unreadable
+from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width
 from polyfitd.refusal import check_size
 from polyfitd.schemas.table import TableOptions
 
-BLANKS = " "
-# A whole line, or the rest of one after a number and a space.
-COMMENT = re.compile(
-    rf"^[ \t]*(?!{SPREADSHEET_ERROR})#(.*)|(?<=\d) +(?!{SPREADSHEET_ERROR})#(?: .*|[^,;\t\n]{{0,200}}$)", re.MULTILINE
-)
 _UNIT = re.compile(r"|[(\[].*[)\]]|.{1,4}|\S*[/°%^²³µ]\S*")
 _MISTYPED = re.compile(r"(?i)[-+]?[.,]?\d[^/^ ]*|[<>#].*|-?inf|err(or)?|n\.?d\.?|bdl|bql")  # no unit, such as 1/s
-_SPACED_DIGITS = re.compile(r"[-+]?\d{1,3} \d{3}")
-
-
-@dataclass
-class Row:
-    start: int  # lines above it
-    cells: list[str]  # without outer spaces, or empty cells at the end
-    values: list[bool]
-    places: int  # cells, with the empty ones at the end
-    is_comment: bool = False
-
-    @cached_property
-    def keys(self) -> set[str]:
-        return set(map(plain, self.cells))
-
-    def has_value(self, column: int) -> bool:
-        return column < len(self.cells) and self.values[column]
-
-    def has_text(self, column: int) -> bool:
-        return column < len(self.cells) and not self.values[column] and not is_missing(self.cells[column])
 
 
 @dataclass
@@ -72,7 +45,7 @@ class Layout:
 
 
 def find_layout(lines: list[str], options: TableOptions) -> Layout:
-    delimiter, rows = _split(lines, options.separator)
+    delimiter, rows = split(lines, options.separator)
     data = [row for row in rows if not row.is_comment]
     most_values = min(2, max((sum(row.values) for row in data), default=0))
     if not most_values:
@@ -81,7 +54,7 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
             "Lines that start with # are comments. Set `delimiter`, or reach the data with `skip_rows`."
         )
     full = [row for row in data if sum(row.values) >= most_values]
-    width = _usual_width(full)
+    width = usual_width(full)
     numeric = [c for c in range(min(width, MOST_COLUMNS)) if 2 * sum(row.has_value(c) for row in full) > len(full)]
     typical = [row for row in full if not any(map(row.has_text, numeric))] or full
 
@@ -93,70 +66,13 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
         below = [row for row in data if row.start > header.start]
     if not below:
         raise unreadable(f"No rows follow the header in line {header.start + 1 if header else 1}. Send the data too.")
-    width = _usual_width([row for row in below if sum(row.values) >= most_values] or below)
+    width = usual_width([row for row in below if sum(row.values) >= most_values] or below)
     names = header.cells if header else []
     if header and delimiter == BLANKS and len(names) != width:  # names with spaces in them, set further apart
         wide = re.split(r"\s{2,}|\t", lines[header.start].strip().lstrip("# "))
         names = wide if len(wide) == width else names
     check_size(max(width, len(names)), "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
     return Layout(delimiter, names, below, width)
-
-
-def _split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
-    """The delimiter that leaves the most digits in cells that read as values."""
-    text = "".join(lines)
-    splits = {each: _rows(lines, each) for each in ([given] if given else [d for d in "\t;|, " if d in text] or ",")}
-
-    def score(delimiter: str) -> tuple[int, int, int]:
-        rows = [row for row in splits[delimiter] if not row.is_comment]
-        full = [row for row in rows if sum(row.values) >= 2]
-        digits = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
-        return sum(map(digits.count, "0123456789")), len(full), sum(len(row.cells) > 1 for row in rows)
-
-    scores = {delimiter: score(delimiter) for delimiter in splits}
-    best = max(scores, key=lambda delimiter: scores[delimiter][0] or scores[delimiter][2] / (len(lines) + 1))
-    if best == BLANKS:  # which also finds the numbers inside cells of text
-        best = next((each for each in "\t;|" if each in scores and 2 * scores[each][1] > scores[best][1]), best)
-    if best == "\t" and scores[best][0] and BLANKS in splits and all(all(row.cells) for row in splits[best]):
-        # Tabs and spaces may be mixed: blanks win if they make more rows of the same width.
-        width = _usual_width(splits[best])
-        best = max("\t", BLANKS, key=lambda each: sum(len(row.cells) == width for row in splits[each]))
-    return best, splits[best]
-
-
-def _rows(lines: list[str], delimiter: str) -> list[Row]:
-    def row(start: int, cells: list[str], is_comment: bool = False) -> Row:
-        places, cells = len(cells), [cell.strip() for cell in cells[: MOST_COLUMNS + 1]]
-        while cells and not cells[-1]:
-            cells.pop()
-        values = [is_value(cell) and not (delimiter == "," and _SPACED_DIGITS.match(cell)) for cell in cells]
-        return Row(start, cells, values, places, is_comment)
-
-    rows, bare = [], []
-    for start, line in enumerate(lines):
-        line = line.replace("\t", " ") if delimiter == BLANKS else line
-        if comment := "#" in line and COMMENT.search(line):
-            line = line[: comment.start()]
-            if comment[1]:
-                words = comment[1].replace('"', "")
-                rows.append(
-                    row(start, words.split() if delimiter == BLANKS else words.split(delimiter), is_comment=True)
-                )
-        bare.append(line + "\n")
-    reader, start = csv.reader(bare, delimiter=delimiter, skipinitialspace=True), 0
-    try:
-        for cells in reader:
-            rows.append(row(start, cells))
-            start = reader.line_num
-    except csv.Error:
-        raise unreadable(
-            f"Line {start + 1} has a cell of over {csv.field_size_limit():,} characters. Check its quotes."
-        ) from None
-    return sorted((each for each in rows if each.cells), key=lambda each: each.start)
-
-
-def _usual_width(rows: list[Row]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
 def _named_header(
@@ -188,18 +104,25 @@ def _header_above(rows: list[Row], typical: Row, data: list[Row], width: int) ->
     while index and _could_be_data(data[index - 1], width):
         index -= 1
     first, above = data[index], [row for row in data[:index] if len(row.cells) > 1 or width == 1]
-    if len(above) > 1 and len(above[-2].cells) >= len(above[-1].cells) and len(above[-2].cells) == width:
-        is_units = all(map(_UNIT.fullmatch, above[-1].cells)) and not any(above[-2].values)
-        return above[-2 if is_units else -1], first
     if above:
-        return above[-1], first
-    # A header may be partly numbers, as in `dose,1,2`, or pandas' `,0,1`.
-    is_named = first is not typical and typical.values[0] and first.has_text(0) and first.cells[0][0].isalpha()
-    if index + 1 < len(data) and ((is_named and sum(first.values) >= 2) or first.cells[:3] == ["", "0", "1"]):
+        has_units = len(above) > 1 and _are_names_and_units(above[-2], above[-1], width)
+        return above[-2] if has_units else above[-1], first
+    if index + 1 < len(data) and _is_numbered_header(first, typical):
         return first, data[index + 1]
     comments = [row for row in rows if row.is_comment and row.start < first.start]
     is_header = comments and len(comments[-1].cells) == width and not any(comments[-1].values)
     return comments[-1] if is_header else None, first
+
+
+def _are_names_and_units(upper: Row, lower: Row, width: int) -> bool:
+    fits = len(lower.cells) <= len(upper.cells) == width and not any(upper.values)
+    return fits and all(map(_UNIT.fullmatch, lower.cells))
+
+
+def _is_numbered_header(row: Row, typical: Row) -> bool:
+    """Such as `dose,1,2`, or pandas' `,0,1`."""
+    has_name = typical.values[0] and row.has_text(0) and row.cells[0][0].isalpha()
+    return (has_name and sum(row.values) >= 2) or row.cells[:3] == ["", "0", "1"]
 
 
 def _could_be_data(row: Row, width: int) -> bool:

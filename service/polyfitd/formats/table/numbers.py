@@ -1,4 +1,4 @@
-"""Columns to float64. The decimal mark is decided by every cell of a column, and never guessed."""
+"""Columns to float64. Any cell may prove the decimal mark; where it stays in doubt, the caller must name it."""
 
 import re
 from contextlib import suppress

@@ -15,12 +15,10 @@ from polyfitd.formats.table.times import read_times
 from polyfitd.numerics.arrays import Indices
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
-from polyfitd.schemas.columns import TIME, Positions
+from polyfitd.schemas.columns import NOT_A_TIME, TIME, Positions
 from polyfitd.schemas.points import PointSet
 from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import TableOptions
-
-_NOT_A_TIME = -(2**63)
 
 
 def read_table(
@@ -53,7 +51,7 @@ def _columns(table: Table, options: TableOptions) -> dict[str, Positions]:
     for role, values in columns.items():
         table.warnings += marker_warnings(table, role, values)
     if times is not None:
-        columns["x"] = times.fill_null(_NOT_A_TIME).to_numpy().view(TIME)
+        columns["x"] = times.fill_null(NOT_A_TIME).to_numpy().view(TIME)
     return columns
 
 

@@ -7,12 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from polyfitd.formats.table.cells import literal
 from polyfitd.formats.table.columns import unreadable
-from polyfitd.formats.table.layout import BLANKS, Layout
+from polyfitd.formats.table.layout import Layout
+from polyfitd.formats.table.splitting import BLANKS
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
+_TIME_LIKE = re.compile(r"\d[-/:]\d")
+_PLAIN_NUMBERS = re.compile(r"[-+\d.eE ]*")
+_PROVES_DOT = re.compile(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d")  # it cannot be a mark of thousands
+_PROVES_COMMA = re.compile(r",(?!\d{3}\b)\d")
 _SUMMARIES = "sum|summe|somme|average|avg|mean|median|mittelwert|moyenne|promedio|sd|std|std ?dev|stdev|%? ?rsd"
 _TOTAL = r"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:{summaries})[.:]?(?: ?\([^)]*\))?{end})"
 
@@ -57,15 +63,13 @@ class RowReader:
         columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
         rows = self._layout.rows[1:]
         samples = {role: [row.cells[c] for row in rows if c < len(row.cells)] for role, c in columns.items()}
-        if options.date_format or any(re.search(r"\d[-/:]\d", cell) for cell in samples.get("x", ())):
+        if options.date_format or any(_TIME_LIKE.search(cell) for cell in samples.get("x", ())):
             columns.pop("x", None)
         cells = " ".join(cell for role in columns for cell in samples[role])
-        is_clear = (
-            options.decimal or self._layout.delimiter == "," or re.search(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d", cells)
-        )
-        if options.decimal != "," and not re.search(r"[^-+\d.eE ]", cells) and (is_clear or b"." not in self._body):
+        is_clear = options.decimal or self._layout.delimiter == "," or _PROVES_DOT.search(cells)
+        if options.decimal != "," and _PLAIN_NUMBERS.fullmatch(cells) and (is_clear or b"." not in self._body):
             return list(columns.values()), "."
-        if options.decimal != "." and re.search(r",(?!\d{3}\b)\d", cells) and b"." not in self._body:
+        if options.decimal != "." and _PROVES_COMMA.search(cells) and b"." not in self._body:
             return list(columns.values()), ","
         return [], "."
 
@@ -115,7 +119,7 @@ class RowReader:
 
     def _refuse_totals(self, has_groups: bool) -> None:
         """A label such as Total, in a column that is not read. One that most rows have is just a word."""
-        separator = f"\\x{ord(self._layout.delimiter):02x}"
+        separator = literal(self._layout.delimiter)
         label = f'(?im)(?:^|{separator})[ "]*' + _TOTAL.format(summaries=_SUMMARIES, end=f'[ "]*(?:{separator}|$)')
         is_all_numbers = all(all(row.values) for row in self._layout.rows)
         if is_all_numbers and not re.search(label.encode(), self._body[-1024:]):

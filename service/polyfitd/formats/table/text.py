@@ -57,11 +57,13 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
 
 def _check_line_count(body: bytes, budget: Budget) -> None:
     most, codes = budget.settings.max_points + _SPARE_LINES, np.frombuffer(body, np.uint8)
-    for line_end in b"\n\r" if len(body) > most else b"":
-        lines = sum(int(np.count_nonzero(codes[span] == line_end)) for span in spans(len(body), budget.deadline, 2**18))
-        check_size(lines, "lines", most, f"max_points and {_SPARE_LINES:,} more", "Send fewer in each request.")
-        if lines:
-            return
+
+    def count(line_end: str) -> int:
+        parts = spans(len(body), budget.deadline, 2**18)
+        return sum(int(np.count_nonzero(codes[span] == ord(line_end))) for span in parts)
+
+    if len(body) > most:
+        check_size(count("\n") or count("\r"), "lines", most, f"max_points and {_SPARE_LINES:,} more", "Send fewer.")
 
 
 def _as_utf8(body: bytes) -> bytes:

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from polyfitd.deadline import Deadline
+from polyfitd.formats.table.cells import literal
 from polyfitd.formats.table.columns import unreadable
-from polyfitd.formats.table.layout import BLANKS, COMMENT
+from polyfitd.formats.table.splitting import BLANKS, COMMENT
 from polyfitd.refusal import check_size
 
 _STEP = 2**20  # bytes between looks at the clock
@@ -26,7 +27,7 @@ def tidy(text: bytes, delimiter: str, lines_above: int, deadline: Deadline) -> b
     if b'"' not in text:
         return text
     # A stray quote, as in 5" pipe, would swallow the rows up to the next one.
-    separator = f"\\x{ord(delimiter):02x}"
+    separator = literal(delimiter)
     cell = rf'(?:"(?:[^"]|"")*"|[^"\n{separator}]*)'
     regular = rf"\A{cell}(?:[\n{separator}]{cell})*"
     if _series(text).str.contains(rf"{regular}\z").item():
@@ -50,7 +51,7 @@ def _in_parts(text: bytes, rewrite: Callable[[bytes], bytes], deadline: Deadline
 
 
 def _without_comments(lines: bytes) -> bytes:
-    return COMMENT.sub("", lines.decode()).encode() if b"#" in lines else lines
+    return COMMENT.sub(r"\g<numbers>", lines.decode()).encode() if b"#" in lines else lines
 
 
 def _single_blanks(lines: bytes) -> bytes:
@@ -62,7 +63,7 @@ def _single_blanks(lines: bytes) -> bytes:
 def _without_stray_quotes(lines: bytes, delimiter: str) -> bytes:
     """Keep each quoted cell of one line, without the spaces around it, and drop every other quote."""
     spaces = "" if delimiter == BLANKS else " *"
-    pattern = rf'(?m)(^|\x{ord(delimiter):02x}){spaces}("(?:[^"\n]|"")*"){spaces}|"'
+    pattern = rf'(?m)(^|{literal(delimiter)}){spaces}("(?:[^"\n]|"")*"){spaces}|"'
     return bytes(_series(lines).str.replace_all(pattern, "${1}${2}").cast(pl.Binary).item())
 
 

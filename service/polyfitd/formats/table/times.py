@@ -34,6 +34,7 @@ _CLOCKS = [
     " %I:%M:%S %p",
     " %I:%M %p",
 ]
+_PROBE = 200  # unread cells on which each clock is tried
 _HALF_A_DAY = 43_200_000_000
 _YEAR_100, _YEAR_10000 = -59_011_459_200_000_000, 253_402_300_800_000_000
 
@@ -79,7 +80,7 @@ def read_times(table: Table, options: TableOptions) -> pl.Series | None:
         )
     for other_name, other in readings.items():
         if other.null_count() == times.null_count() and len(rows := (other != times).arg_true()):
-            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(first, 1), name + clock).item() is not None)
+            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(rows[0], 1), name + clock).count())
             raise table.refusal(
                 "x",
                 rows[0],
@@ -106,8 +107,8 @@ def _parse_any_clock(cells: pl.Series, date: str) -> pl.Series:
     """Rows may differ in how they give the time of day: spreadsheets leave out midnight."""
     times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
     while len(rows := (times.is_null() & cells.is_not_null()).arg_true()):
-        cell = cells.slice(rows[0], 1)
-        clock = next((clock for clock in _CLOCKS if _parse(cell, date + clock).item() is not None), None)
+        probe = cells.gather(rows.head(_PROBE))
+        clock = next((clock for clock in _CLOCKS if _parse(probe, date + clock).count()), None)
         if clock is None:
             break
         is_whole = len(rows) == len(cells)

@@ -1,0 +1,25 @@
+"""The bytes of bodies and replies that this process holds. Small ones have room of their own."""
+
+from polyfitd.refusal import overloaded
+from polyfitd.settings import MEBIBYTE, Settings
+
+SMALL_BYTES = MEBIBYTE // 2
+_ROOM_FOR_SMALL = 32 * MEBIBYTE
+
+
+class Pool:
+    def __init__(self, name: str, room: int) -> None:
+        self._name, self._room, self.held = name, room, 0
+
+    def require_room(self, more: int = 0) -> None:
+        if self.held + more > self._room:
+            raise overloaded(f"it holds all the {self._name} requests and replies that fit in {self._room:,} bytes")
+
+
+class Buffers:
+    def __init__(self, settings: Settings) -> None:
+        self.small = Pool("small", _ROOM_FOR_SMALL)
+        self.large = Pool("large", max(settings.max_buffered_bytes, settings.max_body_bytes))
+
+    def pool_for(self, size: int) -> Pool:
+        return self.small if size <= SMALL_BYTES else self.large

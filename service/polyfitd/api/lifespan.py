@@ -1,0 +1,36 @@
+"""Becoming ready, and ceasing to be."""
+
+import gc
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from types import FrameType
+
+from fastapi import FastAPI
+
+from polyfitd.api.job import Job
+from polyfitd.api.routes import ROUTES
+from polyfitd.operations.budget import Budget
+from polyfitd.settings import Settings
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """uvicorn opens the port only after this, so the first caller finds a process that has fitted already."""
+    warm_up = Job(ROUTES[0], {}, [])
+    warm_up.body = b'{"points": {"x": [0, 1, 2, 3], "y": [1, 3, 2, 5]}, "order": 2}'
+    warm_up.run(Budget(Settings.model_construct()))
+    gc.freeze()  # the libraries' objects need not be searched again at every collection
+    app.state.is_ready = True
+
+    # uvicorn keeps serving for a while after SIGTERM, but does not tell the application.
+    uvicorn_handler = signal.getsignal(signal.SIGTERM)
+    if callable(uvicorn_handler) and threading.current_thread() is threading.main_thread():
+
+        def stop_being_ready(number: int, frame: FrameType | None) -> None:
+            app.state.is_ready = False
+            uvicorn_handler(number, frame)
+
+        signal.signal(signal.SIGTERM, stop_being_ready)
+    yield

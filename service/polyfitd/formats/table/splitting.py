@@ -1,0 +1,106 @@
+"""Split the top lines of a text table into cells, finding the delimiter."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_missing, is_value
+from polyfitd.formats.table.columns import MOST_COLUMNS, plain, unreadable
+
+BLANKS = " "
+# A whole line, or the end of one that has only numbers before it: in a label, # is just a character.
+COMMENT = re.compile(
+    rf"^(?:[ \t]*|(?P<numbers>[-+\d.,;|\t :/eETZ]*\d) +)(?!{SPREADSHEET_ERROR})#(?P<words>.*)", re.MULTILINE
+)
+_SPACED_DIGITS = re.compile(r"[-+]?\d{1,3} \d{3}")
+
+
+@dataclass
+class Row:
+    start: int  # lines above it
+    cells: list[str]  # without outer spaces, or empty cells at the end
+    values: list[bool]
+    places: int  # cells, with the empty ones at the end
+    is_comment: bool = False
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(map(plain, self.cells))
+
+    def has_value(self, column: int) -> bool:
+        return column < len(self.cells) and self.values[column]
+
+    def has_text(self, column: int) -> bool:
+        return column < len(self.cells) and not self.values[column] and not is_missing(self.cells[column])
+
+
+class _Score(NamedTuple):
+    digits: int  # in the values of rows that have two or more
+    full_rows: int
+    split_rows: int
+
+    @classmethod
+    def of(cls, rows: list[Row]) -> "_Score":
+        rows = [row for row in rows if not row.is_comment]
+        full = [row for row in rows if sum(row.values) >= 2]
+        text = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
+        return cls(sum(map(text.count, "0123456789")), len(full), sum(len(row.cells) > 1 for row in rows))
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.digits, 0 if self.digits else self.split_rows
+
+
+def split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
+    """The delimiter that leaves the most digits in cells that read as values, and the rows that it makes."""
+    text = "".join(lines)
+    candidates = [given] if given else [each for each in "\t;|, " if each in text] or [","]
+    splits = {each: _rows(lines, each) for each in candidates}
+    scores = {each: _Score.of(rows) for each, rows in splits.items()}
+    best = max(candidates, key=lambda each: scores[each].rank)
+    if best == BLANKS:  # which also finds the numbers inside cells of text
+        rivals = (each for each in "\t;|" if each in scores and 2 * scores[each].full_rows > scores[BLANKS].full_rows)
+        best = next(rivals, BLANKS)
+    if best == "\t" and scores[best].digits and BLANKS in splits and all(all(row.cells) for row in splits[best]):
+        # Tabs and spaces may be mixed: blanks win if they make more rows of the same width.
+        width = usual_width(splits[best])
+        best = max("\t", BLANKS, key=lambda each: sum(len(row.cells) == width for row in splits[each]))
+    return best, splits[best]
+
+
+def _rows(lines: list[str], delimiter: str) -> list[Row]:
+    def row(start: int, cells: list[str], is_comment: bool = False) -> Row:
+        places, cells = len(cells), [cell.strip() for cell in cells[: MOST_COLUMNS + 1]]
+        while cells and not cells[-1]:
+            cells.pop()
+        values = [is_value(cell) and not (delimiter == "," and _SPACED_DIGITS.match(cell)) for cell in cells]
+        return Row(start, cells, values, places, is_comment)
+
+    rows, bare = [], []
+    for start, line in enumerate(lines):
+        line = line.replace("\t", " ") if delimiter == BLANKS else line
+        if comment := "#" in line and COMMENT.search(line):
+            line = comment["numbers"] or ""
+            if not line:
+                words = comment["words"].replace('"', "")
+                rows.append(
+                    row(start, words.split() if delimiter == BLANKS else words.split(delimiter), is_comment=True)
+                )
+        bare.append(line + "\n")
+    reader, start = csv.reader(bare, delimiter=delimiter, skipinitialspace=True), 0
+    try:
+        for cells in reader:
+            rows.append(row(start, cells))
+            start = reader.line_num
+    except csv.Error:
+        raise unreadable(
+            f"Line {start + 1} has a cell of over {csv.field_size_limit():,} characters. Check its quotes."
+        ) from None
+    return sorted((each for each in rows if each.cells), key=lambda each: each.start)
+
+
+def usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
