@@ -75,3 +75,13 @@ def test_an_irregular_list_in_a_large_batch_fails_only_its_series(points):
     series = [{"id": "bad", "points": points}, {"id": "good", "points": SHAPES["pairs"](X)}]
     bad, good = call("/v1/fit/batch", {"series": series, "order": 1})["results"]
     assert (bad["error"]["code"], good["fit"]["statistics"]["n"]) == ("invalid_request", COUNT)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_list_may_end_anywhere_near_a_cut(shape):
+    item = {"columns": "1.5,", "pairs": "[1.5,2],", "objects": '{"x":1.5,"y":2},'}[shape]
+    for count in range(2 * 2**16 // len(item) - 3, 2 * 2**16 // len(item) + 6):
+        listed = f"[{(item * count)[:-1]}]"
+        points = f'{{"x":{listed},"y":{listed}}}' if shape == "columns" else listed
+        body = f'{{"points":{points},"through":[[0,1],[1,1]],"order":1,"residuals":false}}'
+        assert call("/v1/fit", body.encode())["statistics"]["n"] == count

@@ -125,14 +125,22 @@ class _Lifter:
         return cut, int(np.count_nonzero(self._bytes[start:cut] == ord(","))) + 1
 
     def _cut_rows(self, start: int) -> tuple[int, int]:
-        after_row = _AFTER_ROW.search(self._body, start + _PIECE, start + _LONGEST_PIECE)
-        last_row = _LAST_ROW.search(self._body, start, after_row.end() if after_row else start + _LONGEST_PIECE)
-        cut = self._cut_at(last_row or after_row, start)
-        folded = self._bytes[start:cut] | 32  # which turns [ into { and ] into }, and nothing else into either
+        """Searching for the last row is slow, so past the first piece it waits until a cut overshoots the list."""
+        body, least, most = self._body, start + _PIECE, start + _LONGEST_PIECE
+        found = _LAST_ROW.search(body, start, least) if body[start - 1] == ord("[") else None
+        found = found or _AFTER_ROW.search(body, least, most)
+        if found:
+            with suppress(_Irregular):
+                return found.end() - 1, self._count_rows(start, found.end() - 1)
+        cut = self._cut_at(_LAST_ROW.search(body, start, most), start)
+        return cut, self._count_rows(start, cut)
+
+    def _count_rows(self, start: int, end: int) -> int:
+        folded = self._bytes[start:end] | 32  # which turns [ into { and ] into }, and nothing else into either
         brackets = folded[(folded == ord("{")) | (folded == ord("}"))].tobytes()
         if brackets != b"{}" * (len(brackets) // 2):
             raise _Irregular
-        return cut, len(brackets) // 2
+        return len(brackets) // 2
 
     def _cut_at(self, found: re.Match[bytes] | None, start: int) -> int:
         if found:

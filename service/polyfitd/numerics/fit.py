@@ -25,7 +25,7 @@ from polyfitd.refusal import Refusal
 _THROUGH_TOLERANCE = 1e-6  # of the size of y
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Method:
     loss: str = "squared"
     monotonic: str | None = None

@@ -15,7 +15,7 @@ _MARGIN = 2  # the samples may miss the worst rounding
 _SAMPLES = np.cos(np.linspace(0, np.pi, 601))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Formula:
     text: str | None
     coefficients_suffice: bool

@@ -32,7 +32,7 @@ from polyfitd.refusal import Refusal
 _MOST_CANCELLED_DIGITS = 2000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Constraints:
     """In the caller's units, about the coefficients of powers of x - origin."""
 

@@ -17,7 +17,7 @@ from polyfitd.numerics.statistics import Statistics
 from polyfitd.numerics.system import System
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Spread:
     """What bands need. The Chebyshev coefficients have the covariance factor @ factor.T."""
 

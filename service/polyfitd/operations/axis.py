@@ -14,7 +14,7 @@ _MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64("9999-12-30", "us")  # orjson writes none later
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Axis:
     """With an origin, x is times, counted in `unit`s since it. Without, x is numbers and stays as it is."""
 

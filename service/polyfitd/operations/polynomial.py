@@ -18,7 +18,7 @@ from polyfitd.schemas.replies import Bands, Notice
 _FIX = "Stay nearer to the x that were fitted."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Polynomial:
     series: Series
     axis: Axis

@@ -10,7 +10,7 @@ from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.points import PointSet
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Usable:
     """A mask is None where it would be all true."""
 

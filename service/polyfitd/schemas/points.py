@@ -32,7 +32,7 @@ _BOTH = "`weights` and `sigma` do not combine. Remove one of them"
 _KEYS = frozenset(("x", "y", "weights", "sigma"))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PointSet:
     """Columns of one length, as sent: NaN or NaT where a value is missing."""
 
