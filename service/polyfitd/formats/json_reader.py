@@ -15,11 +15,12 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
-import msgspec
 import numpy as np
+import orjson
 from pydantic_core import from_json
 
 from polyfitd.formats.habits import TABLE_COMMAND, other_format
+from polyfitd.numerics.arrays import Array
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.columns import Piece, Pieces
@@ -35,9 +36,6 @@ _AFTER_ROW = re.compile(rb"[\]}]\s*+[,\]]")
 _LAST_ROW = re.compile(rb"[\]}]\s*+\]")
 _OPENING = re.compile(rb"\s*+[\[{]")
 _MARK = secrets.token_hex(8)  # no caller can write a string that is taken for a lifted list
-
-_NUMBERS = msgspec.json.Decoder(list[float])
-_PAIRS = msgspec.json.Decoder(list[tuple[float, float]])
 
 
 def read_json(body: bytes, budget: Budget) -> object:
@@ -168,18 +166,31 @@ class _Lifter:
         for start, end in pairwise(cuts):
             self._budget.deadline.check()
             text = b"".join((b"[", view[start + 1 : end], b"]"))
-            try:
-                numbers = list(chain.from_iterable(_PAIRS.decode(text))) if has_rows else _NUMBERS.decode(text)
-                # struct unboxes floats three times as fast as numpy does.
-                array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
-                piece: Piece = array.reshape(-1, 2) if has_rows else array
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            piece: Piece | None = _plain_numbers(text, has_rows)
+            if piece is None:
                 piece = _parse(text, f"in the list near byte {start:,}")
             if not len(piece) and len(cuts) > 2:
                 raise Refusal(
                     "malformed_body", f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it."
                 )
             yield piece
+
+
+def _plain_numbers(text: bytes, has_rows: bool) -> Array | None:
+    """A list of numbers, or of pairs of them, as an array. Anything else is left for the schema to judge."""
+    if b"u" in text or b"a" in text or b'"' in text:  # true, null, false, NaN or text
+        return None
+    try:
+        numbers = orjson.loads(text)
+        if has_rows:
+            if set(map(len, numbers)) != {2}:
+                return None
+            numbers = list(chain.from_iterable(numbers))
+        # struct unboxes floats three times as fast as numpy does.
+        array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+    except (ValueError, TypeError, struct.error):
+        return None
+    return array.reshape(-1, 2) if has_rows else array
 
 
 def _restore(value: object, lifted: dict[str, Pieces]) -> object:

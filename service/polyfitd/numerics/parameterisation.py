@@ -79,7 +79,7 @@ class Parameterisation:
 
     def power_directions(self, columns: Array) -> Array:
         """The changes in the reported coefficients, in scaled y, that these changes in z make."""
-        rows: Array = np.array([list(map(float, row)) for row in self._power_rows])
+        rows: Array = np.array([[float(term) if term else 0.0 for term in row] for row in self._power_rows])
         return rows @ columns
 
     def powers(self, z: dd.Pair) -> Row:
