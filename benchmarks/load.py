@@ -147,6 +147,18 @@ def overload() -> None:
         hammer(server, 20, [as_json("/v1/fit", points={"x": x, "y": y}, order=10)], 16, lambda: None)
 
 
+def largest() -> None:
+    """The requests that take the most memory, all at once."""
+    rows = b'"1.1234567","2.12345678"\n"3.1234567","4.12345678"\n' * 2_490_000
+    calls = [
+        Call("/v1/fit?order=1", b"x,y\n" + rows, "text/csv"),
+        generated(4_999_000, diagnostics=True),
+        generated(500_000),
+    ]
+    with Server() as server:
+        hammer(server, 40, calls, 8, lambda: None)
+
+
 def soak() -> None:
     calls, sizes = [case.make()[0] for case in CASES] + [Call("/v1/fit", b"{"), generated(10**9)], []
     with Server() as server:
@@ -155,6 +167,6 @@ def soak() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, refusals, deadlines, overload, soak)}
+    parts = {part.__name__: part for part in (growth, refusals, deadlines, overload, largest, soak)}
     for name in sys.argv[1:] or list(parts)[:-1]:
         parts[name]()

@@ -37,8 +37,8 @@ spec:
                 secretKeyRef: {name: polyfitd, key: api-key, optional: true}
           # One worker at the default limits: see docs/operation.md.
           resources:
-            requests: {cpu: "1", memory: 2Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: "1", memory: 2560Mi}
+            limits: {memory: 2560Mi}
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1

@@ -148,6 +148,7 @@ def test_markers_may_be_listed_with_commas():
 
 def test_warnings_about_the_table():
     assert codes(fit_table("x,y\n1,2\n2,-999\n3,4\n4,5\n")) == ["suspected_missing_marker"]
+    assert codes(fit_table("x,y\n-200,-200\n0,4\n200,190\n400,410\n")) == []
     ragged = fit_table("x,y\n" + labelled("{x},{y},9"))
     assert (codes(ragged), ragged["coefficients"]) == (["ragged_header"], fit(X, Y, 1)["coefficients"])
 

@@ -26,11 +26,21 @@ def monotonic(design: Design, system: System, sign: float) -> Solution:
     free_fit = least_squares(design, system)
     if design.order == 0:
         return free_fit
-    to_slope = sign * np.asarray(chebyshev.chebder(np.eye(design.order + 1)))
+    to_slope = np.asarray(chebyshev.chebder(sign * np.eye(design.order + 1)), float)
     slope_size = float(np.abs(to_slope @ free_fit.chebyshev).sum())
     if _lowest_slopes(to_slope @ free_fit.chebyshev)[1].min() >= -8 * EPSILON * slope_size:
         return free_fit
 
+    z, steps = _exchange(design, system, to_slope, sign)
+    if system.parameterisation.is_identity:  # T_1 has a constant slope, which lifts the last of the error
+        z[1] -= sign * min(0.0, _lowest_slopes(to_slope @ z)[1].min())
+    solution = solution_at(z, design, system)
+    solution.iterations = steps
+    return solution
+
+
+def _exchange(design: Design, system: System, to_slope: Array, sign: float) -> tuple[Array, int]:
+    """The best z whose slope, to_slope c, is nowhere negative, and the number of constraints imposed."""
     active, steps, is_feasible = ActiveSet(system), 0, True
     spread, offset = float(np.ptp(design.y)), system.chebyshev(0 * active.z)
     directions = system.parameterisation.chebyshev_directions(np.eye(len(active.z)))
@@ -39,10 +49,8 @@ def monotonic(design: Design, system: System, sign: float) -> Solution:
         slope = to_slope @ system.chebyshev(active.z)
         minima, values = _lowest_slopes(slope)
         size = float(np.abs(slope).sum()) + spread
-        rounding = (
-            4 * EPSILON * float((np.abs(to_slope) @ (np.abs(offset) + np.abs(directions) @ np.abs(active.z))).sum())
-        )
-        allowed = _TOLERANCE * size + rounding + EPSILON**2 * design.largest_y
+        cancelling = np.abs(to_slope) @ (np.abs(offset) + np.abs(directions) @ np.abs(active.z))
+        allowed = _TOLERANCE * size + 4 * EPSILON * float(cancelling.sum()) + EPSILON**2 * design.largest_y
         if values.min() >= -allowed or not is_feasible or round_number == _MOST_ROUNDS:
             break
         places = np.concatenate((places, minima[values < -allowed]))
@@ -59,13 +67,7 @@ def monotonic(design: Design, system: System, sign: float) -> Solution:
         active.settle()
     if not values.min() >= -_ACCEPTED * size - 2 * allowed:
         raise _failure(system, sign, is_feasible)
-
-    z = np.where(np.abs(active.z) <= _TOLERANCE * size / system.condition, 0.0, active.z)
-    if system.parameterisation.is_identity:  # T_1 has a constant slope, which lifts the last of the error
-        z[1] -= sign * min(0.0, _lowest_slopes(to_slope @ z)[1].min())
-    solution = solution_at(z, design, system)
-    solution.iterations = steps
-    return solution
+    return np.where(np.abs(active.z) <= _TOLERANCE * size / system.condition, 0.0, active.z), steps
 
 
 def _lowest_slopes(slope: Array) -> tuple[Array, Array]:

@@ -66,7 +66,10 @@ def marker_warnings(table: Table, role: str, values: Array) -> list[Notice]:
         if not _STAND_IN.fullmatch(repr(float(extreme))):
             continue
         rest, count = values[(values != extreme) & ~np.isnan(values)], int((values == extreme).sum())
-        if len(rest) >= 2 and (np.abs(rest - extreme).min() > np.ptp(rest) or extreme < 0 <= rest.min()):
+        if len(rest) < 2:
+            continue
+        is_only_negative = role != "x" and count > 1 and extreme < 0 <= rest.min()
+        if is_only_negative or np.abs(rest - extreme).min() > np.ptp(rest):
             message = (
                 f"{table.where(role, int((values == extreme).argmax()))}: {extreme:g} ({count:,} in all) was fitted as "
                 f"a number. If it means missing, add na_values={extreme:g}."
