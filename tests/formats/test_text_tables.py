@@ -33,6 +33,7 @@ SAME_FIT = {
     "Unicode minus": (CLEAN.replace("-", "\u2212"), {}),
     "aligned blanks": ("  dose   signal\n" + labelled("  {x:5}  \t {y:8} "), NAMED),
     "names with spaces over blanks": ("dose (mg)   signal (V)\n" + labelled("{x} {y}"), {}),
+    "units in names over blanks": ("dose (mg) signal n\n" + labelled("{x} {y} {n}"), {"x": 1, "y": "signal"}),
     "stray spaces": (CLEAN.replace(",", " , "), NAMED),
     "spaces before quotes": ('"note", "dose", "signal"\n' + labelled('"a, b", "{x}", "{y}" '), NAMED),
     "stray quotes": ("part,dose,signal\n" + labelled('{n}" pipe,{x},{y}'), NAMED),

@@ -22,6 +22,7 @@ from polyfitd.schemas.fit import DEFAULT_CURVE
 from polyfitd.schemas.replies import FitReply, GenerateReply
 
 _POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
+_LEFT, _WIDTH = 0.13, 0.84  # of the axes; fixed, as automatic layout would draw everything twice
 _CURVE_SAMPLES = 600
 _MOST_TERMS_SHOWN = 11
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -51,7 +52,7 @@ def fit_picture(report: Report, image_format: str, deadline: Deadline) -> list[b
 
 def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadline) -> list[bytes]:
     def draw(figure: Figure) -> None:
-        axes, x = figure.add_axes((0.1, 0.09, 0.87, 0.82), xlabel="x", ylabel="y"), reply["x"]
+        axes, x = figure.add_axes((_LEFT, 0.09, _WIDTH, 0.82), xlabel="x", ylabel="y"), reply["x"]
         _scatter(axes, Axis(), x, reply["y"], deadline)
         shown = np.concatenate(thin(x, reply["truth"], deadline))
         shown = shown[np.argsort(x[shown])]
@@ -89,9 +90,9 @@ def _draw_fit(figure: Figure, report: Report, deadline: Deadline) -> None:
     title = _title(reply, axis)
     inch = 1 / figure.get_figheight()
     top, bottom = 1 - (0.6 + 0.19 * len(title.splitlines())) * inch, (2.5 if has_scores else 0.65) * inch
-    grid = {"left": 0.1, "right": 0.97, "top": top, "bottom": bottom, "hspace": 0.1}
+    grid = {"left": _LEFT, "right": _LEFT + _WIDTH, "top": top, "bottom": bottom, "hspace": 0.1}
     main, below = figure.subplots(2, sharex=True, height_ratios=(3, 1), gridspec_kw=grid)
-    figure.text(0.1, 1 - 0.15 * inch, title, va="top", size=10.5, linespacing=1.35)
+    figure.text(_LEFT, 1 - 0.15 * inch, title, va="top", size=10.5, linespacing=1.35)
 
     _scatter(main, axis, design.x, report.usable.take(report.points.y), deadline)
     _draw_curve(main, report)
@@ -101,7 +102,7 @@ def _draw_fit(figure: Figure, report: Report, deadline: Deadline) -> None:
     below.axhline(0, color=_FIT, linewidth=1)
     below.set(xlabel=f"{x_name} (UTC)" if axis.origin else x_name, ylabel="residual")
     if has_scores:
-        _draw_scores(figure.add_axes((0.1, 0.55 * inch, 0.87, 1.2 * inch)), reply)
+        _draw_scores(figure.add_axes((_LEFT, 0.55 * inch, _WIDTH, 1.2 * inch)), reply)
 
 
 def _scatter(axes: Axes, axis: Axis, x: Array, y: Array, deadline: Deadline) -> None:
@@ -199,7 +200,7 @@ def _title(reply: FitReply, axis: Axis) -> str:
             else f"t = x - {reply['origin']}".replace("- -", "+ ")
         )
     notes += sorted({warning["code"].replace("_", " ") for warning in reply["warnings"]})
-    lines = textwrap.wrap(equation, 90, break_on_hyphens=False) + textwrap.wrap(",  ".join(notes), 100)
+    lines = textwrap.wrap(equation, 86, break_on_hyphens=False) + textwrap.wrap(",  ".join(notes), 100)
     return "\n".join(lines).replace("\xa0", " ")
 
 

@@ -20,6 +20,7 @@ from polyfitd.refusal import Refusal
 
 _FEWEST_POINTS = 5
 _FEWEST_DOF = 3
+_WORST_CONDITION = 1e12  # past it the scores are noise, and the final solve may fail
 _TRUTH_SAMPLES = 1001
 
 
@@ -106,7 +107,7 @@ def _solvable_systems(design: Design, constraints: Constraints) -> list[System]:
             if refusal.code != "conflicting_constraints" or order == design.order:
                 raise
             continue
-        if systems and len(system.target) >= design.size:
+        if systems and (len(system.target) >= design.size or system.condition > _WORST_CONDITION):
             break
         systems.append(system)
     return systems

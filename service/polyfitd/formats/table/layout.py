@@ -9,6 +9,8 @@ from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width
 from polyfitd.refusal import check_size
 from polyfitd.schemas.table import TableOptions
 
+# Names with spaces in them: those set further apart, and those followed by a unit in brackets.
+_NAME_GAPS = (re.compile(r"\s{2,}|\t"), re.compile(r"\s+(?![\s(\[])"))
 _UNIT = re.compile(r"|[(\[].*[)\]]|.{1,4}|\S*[/°%^²³µ]\S*")
 _MISTYPED = re.compile(r"(?i)[-+]?[.,]?\d[^/^ ]*|[<>#].*|-?inf|err(or)?|n\.?d\.?|bdl|bql")  # no unit, such as 1/s
 
@@ -68,9 +70,9 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
         raise unreadable(f"No rows follow the header in line {header.start + 1 if header else 1}. Send the data too.")
     width = usual_width([row for row in below if sum(row.values) >= most_values] or below)
     names = header.cells if header else []
-    if header and delimiter == BLANKS and len(names) != width:  # names with spaces in them, set further apart
-        wide = re.split(r"\s{2,}|\t", lines[header.start].strip().lstrip("# "))
-        names = wide if len(wide) == width else names
+    if header and delimiter == BLANKS and len(names) != width:
+        line = lines[header.start].strip().lstrip("# ")
+        names = next((parts for gap in _NAME_GAPS if len(parts := gap.split(line)) == width), names)
     check_size(max(width, len(names)), "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
     return Layout(delimiter, names, below, width)
 
