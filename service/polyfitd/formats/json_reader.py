@@ -92,10 +92,8 @@ class _Lifter:
                 lifted[mark], searched = self._lift(found[1], opening)
                 skeleton += [body[copied:opening], f'"{mark}"'.encode()]
                 room, copied = room - (opening - copied), searched
-        size, fix = (
-            limit - room + len(body) - copied,
-            "Send only this route's fields, and points in one of their shapes.",
-        )
+        size = limit - room + len(body) - copied
+        fix = "Send only this route's fields, and points in one of their shapes."
         check_size(size, "bytes of JSON outside the lists of points", limit, "set by max_series", fix)
         return _restore(_parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points"), lifted)
 

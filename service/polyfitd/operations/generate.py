@@ -23,8 +23,9 @@ def make_points(spec: GeneratorSpec, budget: Budget) -> tuple[GenerateReply, Tru
     coefficients = spec.coefficients
     if spec.order is not None:
         coefficients = generators.random_coefficients(spec.order, spec.seed).tolist()
-    truth = generators.sine(spec.amplitude, spec.frequency, spec.phase)
-    if coefficients is not None:
+    if coefficients is None:
+        truth = generators.sine(spec.amplitude, spec.frequency, spec.phase)
+    else:
         truth = partial(PowerSeries(np.array(coefficients)).values, deadline=budget.deadline)
 
     if spec.spacing == "even":

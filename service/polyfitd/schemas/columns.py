@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PlainValidator, Strict, TypeAdapter, ValidationError
 
 from polyfitd.numerics.arrays import Array, Mask
-from polyfitd.schemas.base import FieldError, Location, problems
+from polyfitd.schemas.base import FieldError, problems
 from polyfitd.schemas.scalars import Time, parse_time
 
 TIME = np.dtype("datetime64[us]")
@@ -68,12 +68,12 @@ def to_positions(piece: Piece) -> Positions:
     return np.array(microseconds, np.int64).view(TIME)
 
 
-def join(parts: list[Positions], location: Location = ()) -> Positions:
+def join(parts: list[Positions]) -> Positions:
     if len(parts) == 1:
         return parts[0]
     if any(part.dtype == TIME for part in parts):
         if any(part.dtype != TIME and not np.isnan(part).all() for part in parts):
-            raise FieldError(location, "x mixes numbers and times. Send one kind")
+            raise FieldError((), "x mixes numbers and times. Send one kind")
         parts = [part if part.dtype == TIME else np.full(len(part), "NaT", TIME) for part in parts]
     return np.concatenate(parts)
 

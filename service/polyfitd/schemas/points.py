@@ -29,7 +29,6 @@ Blame = Callable[[str, int, str], Refusal]
 _WEIGHTS = "Relative weights, 0 or more, on the squared residual. A point of weight 0 is not used, but gets a residual."
 _SIGMA = "Known standard deviations of y, above 0. The weights are 1 / sigma², and errors are not rescaled."
 _BOTH = "`weights` and `sigma` do not combine. Remove one of them"
-_KEYS = frozenset(("x", "y", "weights", "sigma"))
 
 
 @dataclass(slots=True)
@@ -82,6 +81,7 @@ class Point(Schema):
     sigma: float | None = Field(None, description=_SIGMA)
 
 
+_KEYS = frozenset(Point.model_fields)
 Pair = Annotated[list[float | Time | None], Field(min_length=2, max_length=2, description="[x, y]")]
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from polyfitd.formats.habits import other_format
 from polyfitd.formats.table.arrow_bounds import check_stream
-from polyfitd.formats.table.columns import Table, choose_columns
+from polyfitd.formats.table.columns import Table, choose_columns, column_labels, first_row
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.table import TableOptions
@@ -36,9 +36,7 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budge
     budget.check_points(frame.height)
     names = [name.strip() for name in frame.columns]
     chosen = choose_columns(names, list(range(frame.width)), options, is_batch)
-    table = Table(
-        {}, {role: names[column] or column + 1 for role, column in chosen.items()}, lambda row: f"Row {row + 1}"
-    )
+    table = Table({}, column_labels(names, chosen), lambda row: f"Row {row + 1}")
     for role, column in chosen.items():
         table.cells[role] = _supported(frame.to_series(column), role, table, options)
     return table
@@ -69,8 +67,8 @@ def _microseconds(cells: pl.Series, table: Table) -> pl.Series:
     ticks = cells.to_physical().cast(pl.Int64)
     per_second = _PER_SECOND[cells.dtype.time_unit] if isinstance(cells.dtype, pl.Datetime) else 1 / 86400
     seconds = ticks.cast(pl.Float64) / per_second
-    if len(rows := (~seconds.is_between(-62_135_596_800, 253_402_300_799)).arg_true()):
-        raise table.refusal("x", rows[0], "the time is outside the years 1 to 9999. Correct it, or make it null.")
+    if (row := first_row(~seconds.is_between(-62_135_596_800, 253_402_300_799))) is not None:
+        raise table.refusal("x", row, "the time is outside the years 1 to 9999. Correct it, or make it null.")
     if per_second <= 1e6:
         return (ticks * round(1e6 / per_second)).cast(pl.Datetime("us"))
     if (ticks % 1000 != 0).any() and (seconds - seconds.min() < 1).all():

@@ -7,7 +7,7 @@ those of Message.fbs and Schema.fbs in the Arrow format.
 import struct
 from collections.abc import Iterator
 
-from polyfitd.formats.table.columns import MOST_COLUMNS
+from polyfitd.formats.table.columns import check_columns
 from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
 from polyfitd.refusal import check_size
 
@@ -91,7 +91,7 @@ def _messages(rest: memoryview) -> Iterator[tuple[int, _Flatbuffer, memoryview]]
 def _count_fields(parent: _Flatbuffer, slot: int, depth: int, count: int) -> int:
     check_size(depth, "levels of nested Arrow fields", _MOST_DEPTH, "fixed", "Send only the columns to fit.")
     for child in parent.tables(slot):
-        check_size(count + 1, "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
+        check_columns(count + 1)
         count = _count_fields(child, 5, depth + 1, count + 1)
     return count
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from polyfitd.numerics.arrays import Mask
-from polyfitd.refusal import Refusal, excerpt
+from polyfitd.refusal import Refusal, check_size, excerpt
 from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import ROLES, TableOptions
 
@@ -16,6 +16,19 @@ _MOST_LISTED = 30
 
 def unreadable(detail: str) -> Refusal:
     return Refusal("unreadable_table", detail)
+
+
+def check_columns(count: int) -> None:
+    check_size(count, "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
+
+
+def first_row(mask: pl.Series) -> int | None:
+    rows = mask.arg_true()
+    return int(rows[0]) if len(rows) else None
+
+
+def column_labels(names: list[str], chosen: dict[str, int]) -> dict[str, str | int]:
+    return {role: names[column] or column + 1 for role, column in chosen.items()}
 
 
 @dataclass
@@ -34,8 +47,12 @@ class Table:
         if "group" not in self.cells or is_bad.all():
             row = is_bad.arg_true()[0]
             raise self.refusal(role, row, detail(row))
-        where = Table({}, self.labels, self.place)
+        where = self.without_cells()
         self.rejections.append((is_bad.to_numpy(), lambda row: where.refusal(role, row, detail(row))))
+
+    def without_cells(self) -> "Table":
+        """Enough to word a refusal later, while the cells are let go."""
+        return Table({}, self.labels, self.place)
 
     def refusal(self, role: str, row: int, detail: str) -> Refusal:
         return unreadable(f"{self.where(role, row)}: {detail}")

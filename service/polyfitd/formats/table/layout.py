@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 from polyfitd.formats.table.cells import is_missing, is_value
-from polyfitd.formats.table.columns import MOST_COLUMNS, plain, position, selectors, unreadable
+from polyfitd.formats.table.columns import MOST_COLUMNS, check_columns, plain, position, selectors, unreadable
 from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width
-from polyfitd.refusal import check_size
 from polyfitd.schemas.table import TableOptions
 
 # Names with spaces in them: those set further apart, and those followed by a unit in brackets.
@@ -73,7 +72,7 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     if header and delimiter == BLANKS and len(names) != width:
         line = lines[header.start].strip().lstrip("# ")
         names = next((parts for gap in _NAME_GAPS if len(parts := gap.split(line)) == width), names)
-    check_size(max(width, len(names)), "columns", MOST_COLUMNS, "fixed", "Send only the columns to fit.")
+    check_columns(max(width, len(names)))
     return Layout(delimiter, names, below, width)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polyfitd.formats.table.cells import MISSING_MARKERS
-from polyfitd.formats.table.columns import Table
+from polyfitd.formats.table.columns import Table, first_row
 from polyfitd.numerics.arrays import Array
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
@@ -32,7 +32,7 @@ def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[
     marks = {role: options.decimal or _shown_mark(table, role, cells) for role, cells in texts.items()}
     if {".", ","} <= set(marks.values()):
         role = next(role for role, mark in marks.items() if mark == ".")
-        row = _first(texts[role].is_not_null()) or 0
+        row = first_row(texts[role].is_not_null()) or 0
         fix = "Write the numbers one way; if these are dates, set `date_format`"
         raise table.refusal(role, row, f"this column has decimal points, and another has decimal commas. {fix}.")
     columns = {}
@@ -43,11 +43,6 @@ def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[
             cells = _parse(table, role, texts[role], mark)
         columns[role] = _without_numeric_markers(cells, options)
     return columns
-
-
-def _first(mask: pl.Series) -> int | None:
-    rows = mask.arg_true()
-    return int(rows[0]) if len(rows) else None
 
 
 def _grouped(mark: str) -> str:
@@ -64,13 +59,13 @@ def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
     is_clear = ~cells.str.contains(_TWO_WAYS)
     if not (has[","].any() and has["."].any()):
         mark = "," if has[","].any() else "."
-        if (row := _first(is_clear & has[mark])) is None:
+        if (row := first_row(is_clear & has[mark])) is None:
             return None
         return _OTHER[mark] if cells[row].count(mark) > 1 else mark
     for mark in ".,":
         if (is_clear & has[_OTHER[mark]] & cells.str.contains(_grouped(mark))).any():
             return mark
-    dot, comma = _first(has["."]) or 0, _first(has[","]) or 0
+    dot, comma = first_row(has["."]) or 0, first_row(has[","]) or 0
     raise table.refusal(
         role,
         max(dot, comma),
@@ -88,7 +83,7 @@ def _implied_mark(table: Table, role: str, cells: pl.Series, shown: set[str | No
         has_dot = two_ways & cells.str.contains(".", literal=True)
         if table.delimiter == ";" or (not has_dot.all() and (has_dot & cells.str.ends_with("0")).any()):
             is_doubtful |= has_dot
-    if (row := _first(is_doubtful)) is not None:
+    if (row := first_row(is_doubtful)) is not None:
         cell = cells[row]
         raise table.refusal(
             role,

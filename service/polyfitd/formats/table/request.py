@@ -7,7 +7,7 @@ import polars as pl
 
 from polyfitd.formats.query import Query, read_query
 from polyfitd.formats.table.arrow import read_arrow
-from polyfitd.formats.table.columns import Table
+from polyfitd.formats.table.columns import Table, first_row
 from polyfitd.formats.table.numbers import read_numbers
 from polyfitd.formats.table.suspects import marker_warnings, refuse_unlabelled_totals
 from polyfitd.formats.table.text import read_text
@@ -59,10 +59,10 @@ def _points(table: Table, columns: dict[str, Positions], rows: Indices | None) -
     for is_bad, refusal in table.rejections:
         if rows is not None and is_bad[rows].any():
             return refusal(int(rows[is_bad[rows].argmax()]))
-    labels, place = table.labels, table.place  # not the cells, which can be let go
+    source = table.without_cells()
 
     def blame(role: str, index: int, detail: str) -> Refusal:
-        where = Table({}, labels, place).where(role, index if rows is None else int(rows[index]))
+        where = source.where(role, index if rows is None else int(rows[index]))
         return Refusal("invalid_request", f"{where}: {detail}", [(f"/{role}", f"{where}: {detail}")])
 
     chosen = columns if rows is None else {role: values[rows] for role, values in columns.items()}
@@ -72,8 +72,8 @@ def _points(table: Table, columns: dict[str, Positions], rows: Indices | None) -
 def _groups(table: Table, budget: Budget) -> list[tuple[str, Indices]]:
     """In order of first appearance."""
     names = table.cells["group"].cast(pl.String).str.strip_chars().fill_null("").alias("name")
-    if len(rows := names.eq("").arg_true()):
-        raise table.refusal("group", rows[0], "the row has no group. Fill it in on every row.")
+    if (row := first_row(names.eq(""))) is not None:
+        raise table.refusal("group", row, "the row has no group. Fill it in on every row.")
     for top in 4 * budget.settings.max_series, len(names):  # counting millions of names takes much memory
         budget.check_series(names.head(top).n_unique())
     groups = names.to_frame().with_row_index().group_by("name", maintain_order=True).agg("index")

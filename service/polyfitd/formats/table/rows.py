@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polyfitd.formats.table.cells import literal
-from polyfitd.formats.table.columns import unreadable
+from polyfitd.formats.table.columns import first_row, unreadable
 from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.splitting import BLANKS
 from polyfitd.operations.budget import Budget
@@ -50,8 +50,10 @@ class RowReader:
                 frame = frame[kept]
         budget.check_points(frame.height)
 
+        first_line = self._lines_above + 1  # `place` outlives the reader, and must not keep its body alive
+
         def place(row: int) -> str:
-            return f"Line {self._lines_above + 1 + (int(kept[row]) if len(kept) else row)}"
+            return f"Line {first_line + (int(kept[row]) if len(kept) else row)}"
 
         self._refuse_shifted_cells(frame, len(used), place)
         if len(used) < layout.width:
@@ -105,15 +107,15 @@ class RowReader:
             after_numbers = (
                 frame[str(self._last_numeric + 1)].cast(pl.String).str.contains(r"^\s*[-+.]?\d[\d.,:eE+-]*\s*$")
             )
-            if len(rows := (after_numbers & ~frame.select(_is_blank(beyond)).to_series()).arg_true()):
+            if (row := first_row(after_numbers & ~frame.select(_is_blank(beyond)).to_series())) is not None:
                 raise unreadable(
-                    f"{place(rows[0])} has more than the {width} cells of the other rows, so its values may have "
+                    f"{place(row)} has more than the {width} cells of the other rows, so its values may have "
                     "shifted. Quote any number that holds the delimiter, or set `delimiter`."
                 )
         is_blank_separated = self._layout.delimiter == BLANKS and used_count < width
-        if is_blank_separated and len(rows := frame[str(self._last_numeric)].is_null().arg_true()):
+        if is_blank_separated and (row := first_row(frame[str(self._last_numeric)].is_null())) is not None:
             raise unreadable(
-                f"{place(rows[0])} has fewer cells than the other rows, and blanks cannot show which is missing. "
+                f"{place(row)} has fewer cells than the other rows, and blanks cannot show which is missing. "
                 "Write NA in the gap."
             )
 

@@ -7,7 +7,7 @@ import numpy as np
 from bs4.dammit import UnicodeDammit
 
 from polyfitd.formats.habits import TABLE_COMMAND, other_format
-from polyfitd.formats.table.columns import Table, choose_columns, unreadable
+from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.rows import RowReader
 from polyfitd.formats.table.suspects import header_warnings, refuse_numbered_labels
@@ -46,13 +46,7 @@ def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget
     del text
     frame, place = reader.read(chosen, options, budget)
     cells = {role: frame[str(column)] for role, column in chosen.items()}
-    return Table(
-        cells,
-        {role: layout.names[column] or column + 1 for role, column in chosen.items()},
-        place,
-        warnings,
-        layout.delimiter,
-    )
+    return Table(cells, column_labels(layout.names, chosen), place, warnings, layout.delimiter)
 
 
 def _check_line_count(body: bytes, budget: Budget) -> None:

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from polyfitd.formats.table.columns import Table
+from polyfitd.formats.table.columns import Table, first_row
 from polyfitd.formats.table.numbers import without_markers
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
@@ -74,17 +74,15 @@ def read_times(table: Table, options: TableOptions) -> pl.Series | None:
             lambda row: f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. {fix}",
         )
     # A format with no date reads every time into the first day of the year 1.
-    if (times < _YEAR_100).all() and len(rows := (times.diff() < -_HALF_A_DAY).arg_true()):
-        raise table.refusal(
-            "x", rows[0], "the clock starts again, and there is no date to say on which day. Add the date."
-        )
+    if (times < _YEAR_100).all() and (row := first_row(times.diff() < -_HALF_A_DAY)) is not None:
+        raise table.refusal("x", row, "the clock starts again, and there is no date to say on which day. Add the date.")
     for other_name, other in readings.items():
-        if other.null_count() == times.null_count() and len(rows := (other != times).arg_true()):
-            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(rows[0], 1), name + clock).count())
+        if other.null_count() == times.null_count() and (row := first_row(other != times)) is not None:
+            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(row, 1), name + clock).count())
             raise table.refusal(
                 "x",
-                rows[0],
-                f"{excerpt(cells[rows[0]])} may be day first or month first, and no row settles it. "
+                row,
+                f"{excerpt(cells[row])} may be day first or month first, and no row settles it. "
                 f"Set `date_format` to {name}{clock} or {other_name}{clock} (in a URL, % is %25 and a space %20).",
             )
     return times
