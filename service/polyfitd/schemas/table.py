@@ -24,8 +24,7 @@ class TableOptions(Schema):
     group: str | None = Field(None, description="The column that names each row's series.")
     na_values: Annotated[list[str], Field(max_length=MAX_ENTRIES)] | None = Field(
         None,
-        description='More markers of a missing value: one, or a JSON list as in `[-200, "none"]`. '
-        "Numbers match by value.",
+        description="More markers of a missing value: `-200`, `ND,-200` or a JSON list. Numbers match by value.",
     )
     delimiter: str | None = Field(
         None, description="One character, or `tab`, `semicolon` or `space` (runs of blanks). Found by default."
