@@ -75,7 +75,9 @@ def test_inversion_gives_the_textbook_calibration_interval():
     error = sd / line.slope * np.sqrt(1 / 3 + 1 / 40 + (unknown - x.mean()) ** 2 / (40 * x.var()))
     margin = stats.t.ppf(0.95, 38) * error
     found = fit(x, y, 1, confidence=0.9, invert={"y": [2], "replicates": 3})["inversion"]["solutions"]
-    assert found == [[pytest.approx({"x": unknown, "low": unknown - margin, "high": unknown + margin})]]
+    assert found == [
+        [pytest.approx({"x": unknown, "low": unknown - margin, "high": unknown + margin, "standard_error": error})]
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -106,7 +108,7 @@ def test_a_fitted_tangency_counts_once_on_unix_times():
     steps = np.arange(6.0)
     reply = fit(1.7e9 + steps, (steps - 2.3) ** 2 + 1, 2, invert={"y": [1, 0]})
     assert reply["inversion"]["solutions"] == [
-        [{"x": pytest.approx(1.7e9 + 2.3, abs=1e-6), "low": None, "high": None}],
+        [{"x": pytest.approx(1.7e9 + 2.3, abs=1e-6), "low": None, "high": None, "standard_error": None}],
         [],
     ]
     assert codes(reply["inversion"]) == ["no_solution"]

@@ -7,7 +7,7 @@ import orjson
 
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import spans
-from polyfitd.schemas.replies import LazyList
+from polyfitd.schemas.replies import Solutions
 
 _SLICE = 2**15
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z | orjson.OPT_PASSTHROUGH_DATACLASS
@@ -22,8 +22,8 @@ def dumps(value: object) -> bytes:
 
 
 def _plain(value: object) -> object:
-    """What orjson does not write itself: lazy lists, and arrays that are not contiguous."""
-    if isinstance(value, LazyList):
+    """What orjson does not write itself: solutions, and arrays that are not contiguous."""
+    if isinstance(value, Solutions):
         return value[0 : len(value)]
     if isinstance(value, np.ndarray):
         return value.tolist()
@@ -44,7 +44,7 @@ def _pieces(value: object, deadline: Deadline) -> Iterator[bytes]:
             yield b"," if index else b"["
             yield from _pieces(item, deadline)
         yield b"]"
-    elif isinstance(value, np.ndarray | LazyList):
+    elif isinstance(value, np.ndarray | Solutions):
         for span in spans(len(value), deadline, _SLICE if isinstance(value, np.ndarray) else _SLICE // 16):
             yield b"," if span.start else b"["
             yield dumps(value[span])[1:-1]
@@ -56,4 +56,4 @@ def _is_long(value: object) -> bool:
         return any(map(_is_long, value.values()))
     if type(value) is list:
         return len(value) > 0 and type(value[0]) is dict and "id" in value[0]
-    return isinstance(value, np.ndarray | LazyList) and len(value) > _SLICE // 16
+    return isinstance(value, np.ndarray | Solutions) and len(value) > _SLICE // 16

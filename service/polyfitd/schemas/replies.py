@@ -1,14 +1,14 @@
 """The replies. They are typed dictionaries of arrays, so nothing is copied or checked on the way out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, GetPydanticSchema
 from typing_extensions import TypedDict
 
-from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.arrays import Array, Indices
 from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.model import Model
 from polyfitd.schemas.problem import Problem
@@ -23,17 +23,28 @@ def _written_as(kind: object) -> GetPydanticSchema:
 
 
 @dataclass(frozen=True, slots=True)
-class LazyList:
-    """A list whose items are built a slice at a time, as they are written."""
+class Solutions:
+    """A list with the solutions of each y, held as flat arrays and built a slice at a time.
+
+    `owners` holds the index of each solution's y, ascending. NaN and NaT stand for null.
+    """
 
     length: int
-    build: Callable[[slice], list[Any]]
+    owners: Indices
+    x: Positions
+    low: Positions
+    high: Positions
+    standard_error: Array
 
     def __len__(self) -> int:
         return self.length
 
-    def __getitem__(self, span: slice) -> list[Any]:
-        return self.build(span)
+    def __getitem__(self, span: slice) -> list[list["Crossing"]]:
+        starts = self.owners.searchsorted(range(span.start, span.stop + 1)).tolist()
+        part, first = slice(starts[0], starts[-1]), starts[0]
+        columns = (column[part].tolist() for column in (self.x, self.low, self.high, self.standard_error))
+        flat = [Crossing(x=a, low=b, high=c, standard_error=d) for a, b, c, d in zip(*columns, strict=True)]
+        return [flat[start - first : end - first] for start, end in pairwise(starts)]
 
 
 X = Annotated[float | datetime, _written_as(float | datetime)]
@@ -50,6 +61,11 @@ WarningCode = Literal[
     "no_degrees_of_freedom",
     "extrapolation",
     "no_solution",
+    "no_uncertainty",
+    "unbounded_interval",
+    "unstable_between_points",
+    "correlated_residuals",
+    "poor_fit",
     "ragged_header",
     "suspected_missing_marker",
 ]
@@ -95,15 +111,18 @@ class Crossing(TypedDict):
     """An x at which the polynomial takes the value."""
 
     x: Annotated[X, about("The solution.")]
-    low: Annotated[X | None, about("The lower end of its Wald interval; null where there is none.")]
-    high: Annotated[X | None, about("The upper end of its Wald interval; null where there is none.")]
+    low: Annotated[X | None, about("The lower end of its interval; null where there is none, with a warning.")]
+    high: Annotated[X | None, about("The upper end of its interval; null where there is none, with a warning.")]
+    standard_error: Annotated[
+        Maybe, about("Of x, to first order: that of the curve and the new measurement, over the slope.")
+    ]
 
 
 class InvertReply(TypedDict):
     """The x of each y."""
 
     solutions: Annotated[
-        LazyList, _written_as(list[list[Crossing]]), about("For each y, every solution in the range, ascending.")
+        Solutions, _written_as(list[list[Crossing]]), about("For each y, every solution in the range, ascending.")
     ]
     warnings: Warnings
 
