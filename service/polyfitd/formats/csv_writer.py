@@ -7,32 +7,65 @@ import numpy as np
 import polars as pl
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import spans
+from polyfitd.numerics.arrays import Array, spans
 from polyfitd.operations.report import Report
-from polyfitd.schemas.replies import Bands, GenerateReply
+from polyfitd.schemas.evaluation import Evaluate
+from polyfitd.schemas.replies import Bands, EvaluateReply, GenerateReply, Solutions
 
 _ROWS_AT_A_TIME = 2**16
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def fit_csv(report: Report, deadline: Deadline) -> list[bytes]:
-    reply, points = report.reply, report.points
-    names = ["kind", "x", "y", "fitted", "residual", *(Bands.__annotations__ if report.options.bands else ())]
-    pieces = [",".join(names).encode() + b"\n"]
-    if "residuals" in reply:
-        residuals = reply["residuals"]
-        fitted = points.y - residuals
-        # Beside an outlier that subtraction loses the fit's digits, and without a y it has none.
-        doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(points.x)
-        fitted[doubtful] = report.polynomial.series.values(
-            report.polynomial.axis.numbers(points.x[doubtful], ""), deadline
-        )
-        fitted[np.isinf(fitted)] = np.nan
-        columns = {"x": points.x, "y": points.y, "fitted": fitted, "residual": residuals}
-        pieces += _rows(names, columns, deadline, "point")
+    """One block of rows per kind. A column that a kind does not have is left empty in its rows."""
+    reply, options = report.reply, report.options
+    blocks: dict[str, Mapping[str, object]] = {}
+    if options.residuals or options.diagnostics:
+        blocks["point"] = _points(report, deadline)
     if curve := reply.get("curve"):
-        pieces += _rows(names, {**curve, "y": None, "fitted": curve["y"]}, deadline, "curve")
+        blocks["curve"] = {**curve, "y": None, "fitted": curve["y"]}
+    if options.evaluate:
+        blocks["evaluation"] = _evaluations(reply["evaluation"], options.evaluate)
+    if options.invert:
+        blocks["solution"] = _solutions(reply["inversion"]["solutions"], options.invert.y)
+    asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
+    bands = [name for name in Bands.__annotations__ if name in asked]
+    names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))
+    pieces = [",".join(names).encode() + b"\n"]
+    for kind, columns in blocks.items():
+        pieces += _rows(names, columns, deadline, kind)
     return pieces
+
+
+def _points(report: Report, deadline: Deadline) -> dict[str, object]:
+    reply, points = report.reply, report.points
+    residuals = reply["residuals"] if "residuals" in reply else report.residuals()
+    fitted = points.y - residuals
+    # Beside an outlier that subtraction loses the fit's digits, and without a y it has none.
+    doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(points.x)
+    fitted[doubtful] = report.polynomial.series.values(report.polynomial.axis.numbers(points.x[doubtful], ""), deadline)
+    fitted[np.isinf(fitted)] = np.nan
+    return {"x": points.x, "y": points.y, "fitted": fitted, "residual": residuals, **reply.get("diagnostics", {})}
+
+
+def _evaluations(answer: EvaluateReply, question: Evaluate) -> dict[str, object]:
+    """Derivatives and integrals have columns of their own, so that `fitted` is always a value of the curve."""
+    x, start = question.x, question.integral_from
+    if question.derivative:
+        return {"x": x, f"derivative_{question.derivative}": answer["y"]}
+    if start is not None:
+        return {"x": x, "integral": answer["y"], "integral_from": np.full(len(x), start, x.dtype) if len(x) else x}
+    return {**answer, "x": x, "y": None, "fitted": answer["y"]}
+
+
+def _solutions(found: Solutions, y: Array) -> dict[str, object]:
+    """In the order of y. One that has no solution gets a row with no x."""
+    unsolved = np.flatnonzero(np.bincount(found.owners, minlength=len(y)) == 0)
+    gaps = np.searchsorted(found.owners, unsolved)
+    owners = np.insert(found.owners, gaps, unsolved)
+    columns = {"x": found.x, "low": found.low, "high": found.high, "standard_error": found.standard_error}
+    filled = {name: np.insert(values, gaps, np.array(None, values.dtype)) for name, values in columns.items()}
+    return {"y": y[owners], "y_index": owners, **filled}
 
 
 def generated_csv(reply: GenerateReply, deadline: Deadline) -> list[bytes]:

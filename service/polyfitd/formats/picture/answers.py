@@ -1,0 +1,117 @@
+"""The answers to `evaluate` and `invert`: as marks on the curve, and as lines of text."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfitd.formats.picture.ticks import Range
+from polyfitd.numerics.arrays import Array, Indices, Mask
+from polyfitd.operations.report import Report
+from polyfitd.schemas.evaluation import Evaluate, Invert
+
+_MOST_MARKS, MOST_LINES = 40, 8
+View = tuple[Range, Range]  # of x and of y
+
+
+class Answers(NamedTuple):
+    """The places to mark. `low` and `high` bound y for evaluations, and x for solutions; NaN is no bound."""
+
+    x: Array
+    y: Array
+    low: Array
+    high: Array
+    label: str
+    lines: list[str]
+
+
+def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
+    reply, axis, series = report.reply["evaluation"], report.polynomial.axis, report.polynomial.series
+    bands = [
+        (name, low, high)
+        for name, low, high in (
+            ("confidence", reply.get("confidence_low"), reply.get("confidence_high")),
+            ("prediction", reply.get("prediction_low"), reply.get("prediction_high")),
+        )
+        if low is not None and high is not None
+    ]
+    what, height = "y at", float(np.ptp(view[1]))
+    if question.derivative:
+        what, height = f"derivative {question.derivative} at", math.inf
+    elif question.integral_from is not None:
+        what, height = f"integral from {_x_text(report, axis.number(question.integral_from, ''))} to", math.inf
+    x, lines = axis.numbers(question.x, ""), []
+    for k in range(min(len(x), MOST_LINES)):
+        intervals = "".join(
+            f",  {_level(report, question)} {name} {_number(low[k], height)} to {_number(high[k], height)}"
+            for name, low, high in bands
+        )
+        lines.append(f"{what} {_x_text(report, x[k])}:  {_number(reply['y'][k], height)}{intervals}")
+
+    marked = _spread(near(x, view[0]))
+    y = series.at_local(series.to_local(x[marked]))
+    marked, y = marked[near(y, view[1])], y[near(y, view[1])]
+    low, high = (ends[marked] for ends in bands[-1][1:]) if bands else (y, y)
+    return Answers(x[marked], y, low, high, _label("evaluated", len(marked), len(x)), _bounded(lines, len(x)))
+
+
+def solutions(report: Report, question: Invert, view: View) -> Answers:
+    found, axis = report.reply["inversion"]["solutions"], report.polynomial.axis
+    x, low, high = (axis.numbers(positions, "") for positions in (found.x, found.low, found.high))
+    counts, lines = np.bincount(found.owners, minlength=len(question.y)), []
+    for owner, reading in enumerate(question.y[:MOST_LINES]):
+        start = f"x at y = {_number(reading, float(np.ptp(view[1])))}:  "
+        if not counts[owner]:
+            lines.append(start + "no solution")
+        for k in np.flatnonzero(found.owners == owner):
+            ends = ["unbounded" if np.isnan(end) else _x_text(report, end) for end in (low[k], high[k])]
+            parts = [_x_text(report, x[k]), f"{_level(report, question)} interval {ends[0]} to {ends[1]}"]
+            if ends == ["unbounded"] * 2:
+                parts[1] = "no finite interval"
+            if np.isfinite(error := found.standard_error[k]):
+                parts.append(f"standard error {error:.3g}" + f" {axis.unit}s" * bool(axis.origin))
+            lines.append(start + ",  ".join(parts))
+
+    y = question.y[found.owners]
+    marked = _spread(near(x, view[0]) & near(y, view[1]))
+    label, lines = _label("solved", len(marked), len(x)), _bounded(lines, int(np.maximum(counts, 1).sum()))
+    return Answers(x[marked], y[marked], low[marked], high[marked], label, lines)
+
+
+def near(values: Array, limits: Range) -> Mask:
+    """Within one span of the limits. To show a mark from further off would squash the data."""
+    low, high = limits
+    return (low - (high - low) <= values) & (values <= high + (high - low))
+
+
+def _spread(eligible: Mask) -> Indices:
+    """At most `_MOST_MARKS` of them, at even steps."""
+    indices = np.flatnonzero(eligible)
+    return indices[:: max(1, math.ceil(len(indices) / _MOST_MARKS))]
+
+
+def _label(name: str, marked: int, count: int) -> str:
+    return name if marked == count else f"{name} ({marked} of {count:,})"
+
+
+def _bounded(lines: list[str], count: int) -> list[str]:
+    return lines[:MOST_LINES] + [f"and {count - MOST_LINES:,} more; CSV and JSON have them all"] * (count > MOST_LINES)
+
+
+def _level(report: Report, question: Evaluate | Invert) -> str:
+    return f"{100 * (question.confidence or report.options.confidence):g}%"
+
+
+def _x_text(report: Report, x: float) -> str:
+    axis, domain = report.polynomial.axis, report.fit.design.domain
+    if not axis.origin:
+        return _number(x, domain.width)
+    time, first, last = axis.optional_positions(np.array([x, *report.fit.design.x_range]))
+    unit = "s" if last - first > np.timedelta64(1, "h") else "us"
+    return f"{time.astype(f'datetime64[{unit}]')}Z".replace("T00:00:00Z", "")
+
+
+def _number(value: float, span: float) -> str:
+    """To six digits, and more where the value is large beside the span of its axis, as a Unix time is."""
+    extra = math.log10(min(max(abs(value) / span, 1), 1e11)) if span else 0
+    return f"{value:.{6 + int(extra)}g}"

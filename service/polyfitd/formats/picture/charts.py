@@ -1,0 +1,213 @@
+"""What the picture of a fit, and of generated points, shows."""
+
+import textwrap
+import threading
+import warnings
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+
+from polyfitd.deadline import Deadline
+from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, near, solutions
+from polyfitd.formats.picture.equation import NO_BREAK, equation
+from polyfitd.formats.picture.page import Page, Panel, joined, padded_range
+from polyfitd.formats.picture.thinning import MOST_POINTS, thin
+from polyfitd.formats.picture.ticks import number_ticks, time_ticks
+from polyfitd.numerics.arrays import Array
+from polyfitd.operations.report import Report
+from polyfitd.refusal import Refusal
+from polyfitd.schemas.fit import DEFAULT_CURVE
+from polyfitd.schemas.replies import FitReply, GenerateReply, SampledCurve
+
+_POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
+_EVALUATED, _SOLVED = "#6b3fa0", "#00695f"
+_CURVE_SAMPLES = 600
+_DIAGNOSTICS = {
+    "studentized_residuals": "studentized",
+    "leverage": "leverage",
+    "cooks_distance": "Cook's D",
+    "robust_weights": "robust weight",
+}
+_DRAWING = threading.Lock()  # matplotlib's fonts are shared between threads
+
+
+def fit_picture(report: Report, image_format: str, deadline: Deadline) -> list[bytes]:
+    return _render(lambda page: _draw_fit(page, report, deadline), image_format, deadline)
+
+
+def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadline) -> list[bytes]:
+    def draw(page: Page) -> None:
+        page.skip(0.35)
+        panel, x = Panel(page, 5.3, "y"), reply["x"]
+        _scatter(panel, x, reply["y"], deadline)
+        shown = np.concatenate(thin(x, reply["truth"], deadline))
+        shown = shown[np.argsort(x[shown])]
+        panel.plot(x[shown], reply["truth"][shown], ls="--", color=_TRUTH, label="truth")
+        limits = padded_range([x[shown]])
+        panel.finish(limits, number_ticks(limits, 9), "x")
+        panel.legend()
+        page.skip(0.5)
+
+    return _render(draw, image_format, deadline)
+
+
+def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline) -> list[bytes]:
+    with _DRAWING, warnings.catch_warnings(action="ignore"):  # they would put the caller's labels in the log
+        deadline.check()
+        try:
+            draw(page := Page())
+            deadline.check()
+            image = page.encode(image_format)
+        except (ValueError, OverflowError) as error:
+            raise Refusal(
+                "overflow", "The values are too extreme to draw on an axis. Rescale them, or ask for JSON."
+            ) from error
+    deadline.check()
+    return [image]
+
+
+def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
+    reply, options, axis, design = report.reply, report.options, report.polynomial.axis, report.fit.design
+    x_name, y_name = (_label(reply.get("columns", {}).get(role, role)) for role in "xy")
+    spec = (options.sampled_curve or DEFAULT_CURVE).model_copy(update={"samples": _CURVE_SAMPLES, "endpoint": True})
+    curve_x, y = report.sample_x(spec), report.usable.take(report.points.y)
+    curve = report.curve_at(curve_x)
+    shown_x = [np.array(design.x_range), curve_x]
+    view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve["y"]])
+    evaluated = evaluations(report, options.evaluate, view) if options.evaluate else None
+    solved = solutions(report, options.invert, view) if options.invert else None
+    marked_x = np.concatenate([curve_x, *(answers.x for answers in (evaluated, solved) if answers)])
+    beyond = [
+        np.linspace(start, end, 100)
+        for start, end in ((curve_x[0], marked_x.min()), (curve_x[-1], marked_x.max()))
+        if start != end
+    ]
+    limits = padded_range([*shown_x, marked_x])
+
+    _write_title(page, report, [curve_x, np.linspace(*design.x_range, _CURVE_SAMPLES), *beyond])
+    page.skip(0.6 if evaluated or solved or (options.bands and "truth" in curve) else 0.45)
+    main = Panel(page, 3.5, y_name)
+    _scatter(main, design.x, y, deadline)
+    _draw_curve(main, curve_x, curve, options.confidence)
+    for x in beyond:
+        main.plot(x, report.polynomial.series.values(x, deadline), in_view=False, ls=":", color=_FIT)
+    if evaluated:
+        _mark_evaluations(main, evaluated, view)
+    if solved:
+        _mark_solutions(main, solved, view)
+
+    rows = {"residual": report.fit.residuals}
+    for name, values in cast(dict[str, Array], reply.get("diagnostics", {})).items():
+        rows[_DIAGNOSTICS.get(name, name)] = report.usable.take(values)
+    panels = [main]
+    for name, values in rows.items():
+        page.skip(0.22)
+        panels.append(panel := Panel(page, 1.15 if name == "residual" else 0.85, name))
+        known = slice(None) if np.isfinite(values).all() else np.isfinite(values)
+        _scatter(panel, design.x[known], values[known], deadline)
+        panel.plot(limits, (0, 0), color=_FIT if name in ("residual", "studentized") else "none", lw=1)
+    ticks = time_ticks(limits, axis) if axis.origin else number_ticks(limits, 9)
+    for panel in panels:
+        panel.finish(limits, ticks, x_name + " (UTC)" * bool(axis.origin) if panel is panels[-1] else None)
+    main.legend()
+    page.skip(0.5)
+
+    for answers, colour in (evaluated, _EVALUATED), (solved, _SOLVED):
+        if answers:
+            page.skip(0.1)
+            for line in answers.lines:
+                page.write(textwrap.wrap(line, 100, subsequent_indent="    ", break_on_hyphens=False), 9, colour)
+    if "selection" in reply or "history" in reply["solver"]:
+        _draw_scores(page, reply)
+
+
+def _write_title(page: Page, report: Report, stretches: list[Array]) -> None:
+    reply = report.reply
+    text, letters = equation(report, stretches)
+    notes = [*letters, f"order {reply['order']}"]
+    if (r_squared := reply["statistics"]["r_squared"]) is not None:
+        notes.append(f"R² = {r_squared:.6g}")
+    notes += sorted({warning["code"].replace("_", " ") for warning in reply["warnings"]})
+    for paragraph in text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes):
+        lines = textwrap.wrap(paragraph, 86, break_on_hyphens=False)
+        page.write([line.replace(NO_BREAK, " ") for line in lines], 10.5)
+
+
+def _scatter(panel: Panel, x: Array, y: Array, deadline: Deadline) -> None:
+    sample, outline = thin(x, y, deadline)
+    is_thinned = len(x) > MOST_POINTS
+    dots = {"ls": "", "marker": "o", "mew": 0, "rasterized": is_thinned}
+    if is_thinned:
+        panel.plot(x[outline], y[outline], in_view=True, ms=3.5, color=_OUTLINE, **dots)
+    label = f"{len(x):,} points" + (", thinned" if is_thinned else "")
+    size, alpha = (5.5, 1.0) if len(x) <= 60 else (4, 0.75) if len(x) <= 500 else (2.5, 0.6)
+    panel.plot(x[sample], y[sample], in_view=True, ms=size, alpha=alpha, color=_POINTS, label=label, **dots)
+
+
+def _draw_curve(panel: Panel, x: Array, curve: SampledCurve, confidence: float) -> None:
+    panel.plot(x, curve["y"], color=_FIT, lw=2, label="fit")
+    if "truth" in curve:
+        panel.plot(x, curve["truth"], ls="--", color=_TRUTH, label="truth")
+    for name, low, high, alpha in (
+        ("confidence", curve.get("confidence_low"), curve.get("confidence_high"), 0.25),
+        ("prediction", curve.get("prediction_low"), curve.get("prediction_high"), 0.1),
+    ):
+        if low is not None and high is not None:
+            panel.band(x, low, high, color=_FIT, alpha=alpha, label=f"{100 * confidence:g}% {name}")
+
+
+def _mark_evaluations(panel: Panel, answers: Answers, view: View) -> None:
+    x, y, low, high, label, _ = answers
+    in_view = bool(near(np.append(low, high), view[1]).all())
+    panel.plot(joined(x, x), joined(low, high), in_view=in_view, color=_EVALUATED, solid_capstyle="butt")
+    panel.plot(x, y, ls="", marker="D", mfc="white", mew=1.6, color=_EVALUATED, label=label)
+
+
+def _mark_solutions(panel: Panel, answers: Answers, view: View) -> None:
+    """An interval with one open side runs off the panel."""
+    x, y, low, high, label, _ = answers
+    (left, right), (bottom, _top) = ((a - 2 * (b - a), b + 2 * (b - a)) for a, b in view)
+    if len(x) <= MOST_LINES:
+        across, down = np.append(joined(left, x), joined(x, x)), np.append(joined(y, y), joined(y, bottom))
+        panel.plot(across, down, in_view=False, ls=":", lw=1, color=_SOLVED)
+    ends = joined(np.fmax(low, left), np.fmin(high, right))
+    heights = np.where(np.isnan(low) & np.isnan(high), np.nan, y)
+    panel.plot(ends, joined(heights, heights), color=_SOLVED, solid_capstyle="butt")
+    panel.plot(x, y, ls="", marker="s", mfc="white", mew=1.6, color=_SOLVED, label=label)
+
+
+def _draw_scores(page: Page, reply: FitReply) -> None:
+    if "selection" in reply:
+        candidates = reply["selection"]["candidates"]
+        steps = np.array([candidate["order"] for candidate in candidates], float)
+        lines = {
+            label: np.array([candidate.get(key) for candidate in candidates], float)
+            for key, label in (("rmse", "fit"), ("cv_rmse", "leave one out"), ("truth_rmse", "against truth"))
+            if key in candidates[0]
+        }
+        x_name, y_name = f"order ({reply['order']} chosen)", "RMS error"
+    else:
+        history = reply["solver"]["history"]
+        steps, lines = np.array(history["epoch"], float), {"": np.array(history["mean_loss"])}
+        x_name, y_name = "epoch", "mean loss"
+    positive = np.concatenate([values[values > 0] for values in lines.values()])
+    if is_log := bool(len(positive) and positive.max() > 20 * positive.min()):
+        lines = {label: np.log10(np.where(values > 0, values, np.nan)) for label, values in lines.items()}
+    page.skip(0.35)
+    panel, limits = Panel(page, 1.2, y_name), padded_range([steps])
+    for (label, values), colour in zip(lines.items(), (_POINTS, _FIT, _TRUTH), strict=False):
+        panel.plot(steps, values, marker="." if len(steps) < 60 else "", color=colour, label=label)
+    if "selection" in reply:
+        panel.plot([reply["order"]] * 2, padded_range(list(lines.values())), in_view=False, color="grey", ls=":")
+    panel.finish(limits, number_ticks(limits, 11, whole=True), x_name, is_log)
+    if "selection" in reply:
+        panel.legend()
+    page.skip(0.5)
+
+
+def _label(column: str | int) -> str:
+    if isinstance(column, int):
+        return f"column {column}"
+    text = "".join(character if character.isprintable() else " " for character in column[:61])
+    return text if len(text) <= 60 else text[:57] + "..."

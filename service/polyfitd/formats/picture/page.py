@@ -1,0 +1,147 @@
+"""Text and panels of data, stacked down a page, and the page as bytes.
+
+A panel stands in for matplotlib's Axes, whose ticks take longer to build than all the rest takes to draw.
+Lengths are in inches, and y counts up from the top edge, so it is negative.
+"""
+
+import io
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+from matplotlib.transforms import Affine2D, Bbox, BboxTransform, TransformedBbox
+from numpy.typing import ArrayLike
+
+from polyfitd.formats.picture.ticks import Range, Ticks, log_ticks, number_ticks
+from polyfitd.numerics.arrays import Array
+
+_WIDTH, _LEFT, _RIGHT = 9.0, 1.15, 8.7
+_DOTS_PER_INCH = 110
+_INK, _GRID = "#222222", "#e8e8e8"
+
+
+class Page:
+    def __init__(self) -> None:
+        self.figure = Figure(dpi=_DOTS_PER_INCH)
+        self._to_bottom = Affine2D()  # set once the height is known
+        self.inches = self._to_bottom + self.figure.dpi_scale_trans
+        self.cursor = -0.15
+
+    def skip(self, height: float) -> None:
+        self.cursor -= height
+
+    def write(self, lines: Iterable[str], size: float, colour: str = _INK) -> None:
+        for line in lines:
+            self.skip(size / 52)
+            self.text(_LEFT, self.cursor, line, size=size, color=colour)
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        if text:
+            self.figure.text(x, y, text, transform=self.inches, **{"color": _INK, **style})
+
+    def rules(self, segments: list[tuple[float, float, float, float]], colour: str, layer: float) -> None:
+        """Each segment is x0, x1, y0, y1."""
+        x0, x1, y0, y1 = np.reshape(segments, (-1, 4)).T
+        line = Line2D(joined(x0, x1), joined(y0, y1), color=colour, lw=0.8, zorder=layer, snap=True)
+        line.set_transform(self.inches)
+        self.figure.add_artist(line)
+
+    def encode(self, image_format: str) -> bytes:
+        height = math.ceil(10 * (0.15 - self.cursor)) / 10
+        self.figure.set_size_inches(_WIDTH, height)
+        self._to_bottom.translate(0, height)
+        image = io.BytesIO()
+        if image_format == "svg":
+            self.figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+        else:
+            self.figure.savefig(image, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 2})
+        return image.getvalue()
+
+
+class Panel:
+    """Takes the next `height` of the page. Draw on it in the data's units, then call `finish`."""
+
+    def __init__(self, page: Page, height: float, y_name: str) -> None:
+        self._page, self._y_name = page, y_name
+        self._box = Bbox.from_extents(_LEFT, page.cursor - height, _RIGHT, page.cursor)
+        self._artists: list[Artist] = []
+        self._heights: list[Array] = []
+        page.skip(height)
+
+    def plot(self, x: ArrayLike, y: ArrayLike, *, in_view: bool = True, **style: Any) -> None:
+        """A line or markers. The y axis grows to hold them, unless `in_view` is false."""
+        self._artists.append(Line2D(x, y, **style))
+        if in_view:
+            self._heights.append(np.asarray(y, float))
+
+    def band(self, x: Array, low: Array, high: Array, **style: Any) -> None:
+        corners = np.column_stack((np.append(x, x[::-1]), np.append(low, high[::-1])))
+        self._artists.append(Polygon(corners, linewidth=0, **style))
+        self._heights += [low, high]
+
+    def finish(self, x_limits: Range, x_ticks: Ticks, x_name: str | None = None, is_log: bool = False) -> None:
+        """Only a panel with an `x_name` labels its x ticks, below it. With `is_log`, y was drawn as logarithms."""
+        page, box, y_limits = self._page, self._box, padded_range(self._heights)
+        y_ticks = log_ticks(y_limits) if is_log else number_ticks(y_limits, 8 if box.height > 2 else 4)
+        view = Bbox(np.column_stack((x_limits, y_limits)))
+        to_page, clip = BboxTransform(view, box) + page.inches, TransformedBbox(box, page.inches)
+        for artist in self._artists:
+            artist.set_transform(to_page)
+            artist.set_clip_box(clip)
+            page.figure.add_artist(artist)
+
+        across = box.x0 + (x_ticks.places - view.x0) / view.width * box.width
+        up = box.y0 + (y_ticks.places - view.y0) / view.height * box.height
+        page.rules([(x, x, box.y0, box.y1) for x in across] + [(box.x0, box.x1, y, y) for y in up], _GRID, 0)
+        frame = [(box.x0, box.x1, box.y0, box.y0), (box.x0, box.x0, box.y0, box.y1)]
+        frame += [(x, x, box.y0, box.y0 - 0.05) for x in across] + [(box.x0 - 0.05, box.x0, y, y) for y in up]
+        page.rules(frame, _INK, 2.5)
+
+        for y, label in zip(up, y_ticks.labels, strict=True):
+            page.text(box.x0 - 0.1, y - 0.05, label, ha="right")
+        page.text(box.x0, box.y1 + 0.04, y_ticks.offset, size=9)
+        page.text(0.35, box.y0 + box.height / 2, self._y_name, ha="center", rotation=90, rotation_mode="anchor")
+        if x_name is not None:
+            for x, label in zip(across, x_ticks.labels, strict=True):
+                page.text(x, box.y0 - 0.22, label, ha="center")
+            page.text(box.x0 + box.width / 2, box.y0 - 0.45, x_name, ha="center")
+            page.text(box.x1, box.y0 - 0.45, x_ticks.offset, ha="right", size=9)
+
+    def legend(self) -> None:
+        """Above the panel: four to a row, so leave room for two rows where there are more."""
+        self._page.figure.legend(
+            handles=[artist for artist in self._artists if artist.get_label()],
+            loc="lower right",
+            bbox_to_anchor=(self._box.x1, self._box.y1),
+            bbox_transform=self._page.inches,
+            ncols=4,
+            fontsize=9,
+            frameon=False,
+            borderpad=0,
+            columnspacing=1.2,
+            labelcolor=_INK,
+        )
+
+
+def joined(starts: ArrayLike, ends: ArrayLike) -> Array:
+    """One coordinate of many segments, as a single line with gaps."""
+    return np.column_stack(np.broadcast_arrays(starts, ends, np.nan)).ravel()
+
+
+def padded_range(columns: list[Array]) -> Range:
+    """Holds every finite value, with a margin, and is never empty."""
+    values = np.concatenate([np.empty(0), *columns])
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    size = max(-low, high)
+    margin = (high - low) / 20 if high - low > 1e-13 * size else size / 20
+    if size < 1e-280:  # matplotlib's ticks take anything smaller for zero
+        margin = 0.05
+    if not math.isfinite(2 * (high - low + margin) + size):
+        raise OverflowError
+    return low - margin, high + margin
