@@ -87,7 +87,7 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
 
     _write_title(page, report, [curve_x, np.linspace(*design.x_range, _CURVE_SAMPLES), *beyond])
     page.skip(0.6 if evaluated or solved or (options.bands and "truth" in curve) else 0.45)
-    main = Panel(page, 3.5, y_name)
+    main = Panel(page, 3.45, y_name)
     _scatter(main, design.x, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
     for x in beyond:

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
+from matplotlib.patches import Polygon, Rectangle
 from matplotlib.transforms import Affine2D, Bbox, BboxTransform, TransformedBbox
 from numpy.typing import ArrayLike
 
@@ -113,19 +113,25 @@ class Panel:
             page.text(box.x1, box.y0 - 0.45, x_ticks.offset, ha="right", size=9)
 
     def legend(self) -> None:
-        """Above the panel: four to a row, so leave room for two rows where there are more."""
-        self._page.figure.legend(
-            handles=[artist for artist in self._artists if artist.get_label()],
-            loc="lower right",
-            bbox_to_anchor=(self._box.x1, self._box.y1),
-            bbox_transform=self._page.inches,
-            ncols=4,
-            fontsize=9,
-            frameon=False,
-            borderpad=0,
-            columnspacing=1.2,
-            labelcolor=_INK,
-        )
+        """Above the panel, from the right. A second row, above the first, takes what does not fit."""
+        x, y = self._box.x1, self._box.y1 + 0.14
+        for artist in reversed(self._artists):
+            if not (label := str(artist.get_label())):
+                continue
+            width = 0.5 + 0.07 * len(label)  # near enough; measuring text takes as long as drawing it
+            if x - width < self._box.x0 + 1:  # the y axis may have its offset there
+                x, y = self._box.x1, y + 0.2
+            x -= width
+            key: Artist
+            if isinstance(artist, Line2D):
+                key = Line2D([x + 0.1, x + 0.24, x + 0.38], [y, y, y], markevery=[1])
+            else:
+                key = Rectangle((x + 0.1, y - 0.045), 0.28, 0.09)
+            key.update_from(artist)
+            key.set_transform(self._page.inches)
+            key.set_clip_on(False)
+            self._page.figure.add_artist(key)
+            self._page.text(x + 0.44, y - 0.045, label, size=9)
 
 
 def joined(starts: ArrayLike, ends: ArrayLike) -> Array:
