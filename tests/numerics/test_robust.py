@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from scipy.optimize import linprog
 
-from tests.support.calls import fit, noisy_cubic
+from tests.support.calls import fit, noisy_cubic, refusal
 
 NORMS = {"huber": sm.robust.norms.HuberT(), "bisquare": sm.robust.norms.TukeyBiweight()}
 CASES = {
@@ -31,9 +32,101 @@ def test_robust_fits_agree_with_rlm(loss, case):
     peer = sm.RLM(target, rows, NORMS[loss]).fit(conv="coefs", tol=1e-13, maxiter=1000)
     reply = fit(x, y, 3, loss=loss, diagnostics=True, **CASES[case])
     assert reply["coefficients"][first:] == pytest.approx(peer.params, rel=1e-7)
-    assert reply["uncertainty"]["standard_errors"][first:] == pytest.approx(peer.bse, rel=1e-6)
-    assert reply["statistics"]["residual_sd"] == pytest.approx(peer.scale, rel=1e-7)
+    assert reply["uncertainty"]["standard_errors"][first:] == pytest.approx(peer.bse, rel=0.02)
+    assert reply["statistics"]["residual_sd"] == pytest.approx(peer.scale, rel=0.02)
     assert reply["diagnostics"]["robust_weights"] == pytest.approx(peer.weights, abs=1e-7)
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize("tails", [2, 1000])
+@pytest.mark.parametrize(("count", "within"), [(300, 0.02), (3000, 3e-4)])
+def test_standard_errors_approach_those_of_rlm(loss, tails, count, within):
+    x = np.linspace(0, 1, count)
+    y = x + np.random.default_rng(0).standard_t(tails, count)
+    peer = sm.RLM(y, np.vander(x, 4, increasing=True), NORMS[loss]).fit(conv="coefs", tol=1e-13)
+    reply = fit(x, y, 3, loss=loss)
+    assert reply["uncertainty"]["standard_errors"] == pytest.approx(peer.bse, rel=within)
+    assert reply["statistics"]["residual_sd"] == pytest.approx(peer.scale, rel=within)
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize(
+    ("x", "order"),
+    [(np.arange(4), 1), (np.arange(8), 3), (1.6 ** np.arange(9), 2), (np.arange(15) ** 2, 6), (np.arange(30), 2)],
+)
+def test_intervals_cover_on_few_clean_points(loss, x, order):
+    """The truth is 0, with unit noise."""
+    random, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        reply = fit(x, random.standard_normal(len(x)), order, loss=loss, bands=True, curve={"samples": 5})
+        if errors := reply["uncertainty"]:
+            curve = reply["curve"]
+            low, high = np.r_[errors["low"], curve["confidence_low"]], np.r_[errors["high"], curve["confidence_high"]]
+            new_points = stats.norm.cdf(curve["prediction_high"]) - stats.norm.cdf(curve["prediction_low"])
+            covered.append(np.r_[(low <= 0) & (high >= 0), new_points])
+    assert len(covered) > 280
+    assert 0.92 <= np.mean(covered, axis=0).min() <= 0.99
+
+
+@pytest.mark.parametrize("loss", NORMS)
+def test_a_gross_outlier_does_not_widen_the_intervals_of_few_points(loss):
+    x, y = np.arange(7.0), np.array([1.1, 2.9, 5, 70, 9.1, 10.9, 13])
+    without = fit(x[y < 70], y[y < 70], 1)["uncertainty"]["standard_errors"]
+    assert fit(x, y, 1, loss=loss)["uncertainty"]["standard_errors"] == pytest.approx(without, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("loss", "count", "order", "is_given"),
+    [("bisquare", 51, 12, False), ("bisquare", 52, 12, True), ("bisquare", 40, 11, True), ("huber", 51, 12, True)],
+)
+def test_bisquare_gives_no_intervals_for_a_high_order_on_few_points(loss, count, order, is_given):
+    assert (fit(*noisy_cubic(count), order, loss=loss)["uncertainty"] is not None) == is_given
+
+
+FILLS = [1e20, 9.9e37, 1e99, 1e150, [1e20, 1e150, 1e60]]
+
+
+@pytest.mark.parametrize("loss", ["absolute", *NORMS])
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("fill", FILLS, ids=str)
+def test_a_fill_value_acts_as_any_outlier_on_its_side(loss, case, fill):
+    x, y = noisy_cubic(80)
+    places, sides = [5, 30, 61], np.array([1, -1, 1])
+    y[places] = 100 * sides
+    expected = fit(x, y, 3, loss=loss, **CASES[case])
+    y[places] = fill * sides
+    reply = fit(x, y, 3, loss=loss, diagnostics=True, **CASES[case])
+    assert reply["coefficients"] == pytest.approx(expected["coefficients"], rel=1e-7)
+    assert reply["residuals"] == pytest.approx(y - np.polyval(reply["coefficients"][::-1], x))
+    if loss != "absolute":
+        assert reply["uncertainty"]["low"] == pytest.approx(expected["uncertainty"]["low"], rel=1e-7)
+        assert np.array(reply["diagnostics"]["robust_weights"])[places].max() < 1e-19
+
+
+@pytest.mark.parametrize("loss", ["absolute", *NORMS])
+@pytest.mark.parametrize("weight", [1e-12, 1e-22, 1e-36])
+def test_a_fill_value_with_a_tiny_weight_has_no_pull(loss, weight):
+    x, y = noisy_cubic()
+    y[7], weights = 1e20, np.where(np.arange(40) == 7, weight, 1)
+    reply = fit(x, y, 3, weights=weights, loss=loss)
+    weights[7], y[7] = 1e-12, 1e8
+    assert reply["coefficients"] == pytest.approx(fit(x, y, 3, weights=weights, loss=loss)["coefficients"], abs=1e-5)
+    assert reply["coefficients"] == pytest.approx([1, 2, -1.5, 0.5], abs=0.4)
+
+
+@pytest.mark.parametrize("fill", [1e20, -1e150])
+def test_only_bisquare_can_set_aside_a_fill_value_that_stands_alone(fill):
+    x, y = [0, 1, 2, 3, 4, 5, 30], [1.1, 2.9, 5, 7.1, 9.1, 10.9, fill]
+    for loss in ("absolute", "huber"):
+        assert f"{fill:g} looks like a fill value" in refusal(fit, x, y, 1, loss=loss).detail
+    assert fit(x, y, 1, loss="bisquare")["coefficients"] == pytest.approx([1, 2], abs=0.1)
+
+
+@pytest.mark.parametrize("loss", ["absolute", *NORMS])
+def test_a_huge_y_on_the_curve_is_no_fill_value(loss):
+    x = np.r_[np.arange(12.0), 1e10]
+    y = 1 + 2 * x + 0.1 * np.random.default_rng(0).standard_normal(13)
+    assert fit(x, y, 1, loss=loss)["coefficients"][1] == pytest.approx(2, abs=1e-9)
 
 
 def least_absolute_loss(rows, target):

@@ -10,6 +10,7 @@ import numpy as np
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise
+from polyfitd.numerics.fill_values import resist_fill_values
 from polyfitd.numerics.least_squares import least_squares, solution_at
 from polyfitd.numerics.robust import median, through_subset
 from polyfitd.numerics.solution import Solution
@@ -23,6 +24,10 @@ _TO_BOUNDARY = 0.9995
 
 
 def absolute(design: Design, system: System) -> Solution:
+    return resist_fill_values(design, system, lambda design, system, _: least_absolute(design, system))
+
+
+def least_absolute(design: Design, system: System) -> Solution:
     start = least_squares(design, system)
     start.is_least_squares = False
     if not start.residuals.any() or not len(system.target):
@@ -45,11 +50,12 @@ class _Iterate:
         self.design, self.parameterisation = design, system.parameterisation
         self.z = system.solve()
         residuals = design.residuals(system.chebyshev(self.z))
-        margin = float(np.abs(residuals).mean()) / 4 + EPSILON * design.largest_y
+        self.room_up = np.maximum(design.root_weighted(np.ones(design.size)), 1e-170)
+        self.room_down = self.room_up.copy()
+        # Weighted, so that the huge residual of a very light point does not swamp the others.
+        margin = self.room_up @ (np.abs(residuals) / 4 + EPSILON * np.abs(design.y)) / design.size / self.room_up
         self.above = np.maximum(residuals, 0) + margin
         self.below = np.maximum(-residuals, 0) + margin
-        self.room_up = np.maximum(design.root_weighted(np.ones(design.size)), 1e-100)
-        self.room_down = self.room_up.copy()
 
     @property
     def gap(self) -> float:

@@ -1,18 +1,22 @@
 """Huber and bisquare fits by iteratively reweighted least squares, with statsmodels' RLM conventions.
 
 The start is the least-squares fit. The scale is median(|r|) / 0.6745, taken afresh at each step, and
-the standard errors are Huber's "H1". Residuals here are multiplied by the root of their weight.
+the standard errors are Huber's "H1", widened where the points are few.
+Residuals here are multiplied by the root of their weight.
 """
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from polyfitd.numerics.arrays import EPSILON, Array, Mask
 from polyfitd.numerics.design import Design
-from polyfitd.numerics.factor import factorise, norm
+from polyfitd.numerics.factor import Factor, factorise, norm
+from polyfitd.numerics.fill_values import resist_fill_values
 from polyfitd.numerics.least_squares import least_squares, reduce
 from polyfitd.numerics.solution import Robustness, Solution
 from polyfitd.numerics.system import System
@@ -23,6 +27,11 @@ _TOLERANCE = 1e-10  # on the change in the fit, in scales
 _MOST_STEPS = 2000
 _PATIENCE = 40  # steps between attempts to hasten a slow run
 _NEARLY_ZERO = 1e5  # roundings of y: a scale that is creeping towards 0 stops below this
+
+# Chosen by simulation, so that 95% intervals cover at least 92% on normal noise.
+_POINTS_PER_COEFFICIENT = 5
+_INEFFICIENCY = 1.08  # of a robust fit's errors, beside those of least squares
+_FALSE_ALARM = 0.005
 
 
 class RobustLoss(NamedTuple):
@@ -48,7 +57,15 @@ ROBUST_LOSSES = {
 
 
 def robust(design: Design, system: System, loss: RobustLoss) -> Solution:
-    chebyshev = system.chebyshev(system.solve())
+    return resist_fill_values(design, system, partial(_reweight, loss=loss))
+
+
+def _reweight(design: Design, system: System, far: Mask | None, loss: RobustLoss) -> Solution:
+    start = system
+    if far is not None:
+        rest = design.subset(~far)
+        start = _determined(rest, factorise(rest), system)
+    chebyshev = start.chebyshev(start.solve())
     residuals, last_move = design.residuals(chebyshev), 0 * chebyshev
     # Where the curve is 0 its own size says nothing of rounding, so the smallest y stands in.
     smallest_y = float(np.abs(design.y).min(where=design.y != 0, initial=max(design.largest_y, EPSILON)))
@@ -124,9 +141,14 @@ def median(values: Array) -> float:
 def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) -> tuple[System, Array]:
     """The change in the fit. Fitting the residuals, not y, makes the error of the solve shrink with the step."""
     factor = factorise(weighted.with_y(residuals))
-    current = System(factor._replace(target=factor.target + factor.triangle @ chebyshev), system.parameterisation)
+    current = _determined(weighted, factor._replace(target=factor.target + factor.triangle @ chebyshev), system)
+    directions = current.covariance_factor
+    return current, directions @ (factor.target @ (factor.triangle @ directions))
+
+
+def _determined(weighted: Design, factor: Factor, system: System) -> System:
     try:
-        current.require_determined(weighted)
+        return System(factor, system.parameterisation).require_determined(weighted)
     except Refusal as refusal:
         weighted.deadline.check()
         raise Refusal(
@@ -134,8 +156,6 @@ def _step(weighted: Design, system: System, chebyshev: Array, residuals: Array) 
             f"The loss sets so many points aside as outliers that the rest do not determine order "
             f"{weighted.order}. Lower the order, or use the loss `absolute`.",
         ) from None
-    directions = current.covariance_factor
-    return current, directions @ (factor.target @ (factor.triangle @ directions))
 
 
 def _robustness(residuals: Array, loss: RobustLoss, free: int) -> Robustness:
@@ -146,7 +166,31 @@ def _robustness(residuals: Array, loss: RobustLoss, free: int) -> Robustness:
     sizes /= scale
     weights, slopes = loss.weight(sizes), loss.slope(sizes)
     mean_slope = float(slopes.mean())
-    if count <= free or mean_slope <= 0:
+    # A loss that gives some points no weight lets a very supple curve drop its end points and swing far from them.
+    can_swing = free > 12 and count < 4 * free and not loss.weight(np.array([1e6])).any()
+    if count <= free or mean_slope <= 0 or can_swing:
         return Robustness(weights, scale, None)
     correction = 1 + free / count * float(slopes.var()) / mean_slope**2
-    return Robustness(weights, scale, correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope)
+    error_scale = correction * scale * norm(weights * sizes) / math.sqrt(count - free) / mean_slope
+    # With few points to a coefficient, the curve can hug half of them by chance, and both scales are then far too
+    # small. The plain sd is not fooled, so they are raised to it, by a share that fades as the points multiply.
+    plain_sd = scale * _sd_without_sure_outliers(sizes, free)
+    share = min(1.0, (_POINTS_PER_COEFFICIENT * (free + 3) / count) ** 2)
+
+    def raised(value: float, floor: float) -> float:
+        return math.hypot(math.sqrt(1 - share) * value, math.sqrt(share) * max(value, floor))
+
+    return Robustness(weights, raised(scale, plain_sd), raised(error_scale, _INEFFICIENCY * plain_sd))
+
+
+def _sd_without_sure_outliers(sizes: Array, free: int) -> float:
+    """Take residuals from the smallest up, until Student's t says that the next cannot be noise like them."""
+    ordered, fewest = np.sort(sizes), max(len(sizes) // 2, free) + 1
+    dofs = np.arange(fewest, len(sizes) + 1.0) - free
+    sds = np.sqrt(np.cumsum(ordered**2)[fewest - 1 :] / dofs)
+    ratios = ordered[fewest:] / sds[:-1]
+    tail = _FALSE_ALARM / len(sizes) ** 2  # the fit chose these residuals from many, so the test is strict
+    for last in np.flatnonzero(ratios > -special.ndtri(tail)):
+        if special.stdtr(dofs[last], -ratios[last]) < tail:
+            return float(sds[last])
+    return float(sds[-1])

@@ -17,7 +17,7 @@ class History:
 @dataclass(frozen=True, slots=True)
 class Robustness:
     weights: Array
-    scale: float
+    scale: float  # the sd of a new point of weight 1
     error_scale: float | None  # takes the place of the residual sd in the standard errors
 
 
