@@ -14,7 +14,7 @@ def descend(x, y, order, options=None, **settings):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("loss", "epochs"), [("squared", 100), ("absolute", 800)])
+@pytest.mark.parametrize(("loss", "epochs"), [("squared", 45), ("absolute", 120)])
 @pytest.mark.parametrize("start", [{}, {"initial": "random", "dropout": 0.1}])
 def test_the_degree_ten_example_reaches_its_target(seed, loss, epochs, start):
     settings = {"epochs": epochs, "seed": seed, **start}
@@ -87,7 +87,7 @@ def test_absolute_descent_reaches_the_optimal_loss(options):
     assert -1e-12 <= ours - best <= 1e-6 * y.std()
 
 
-@pytest.mark.parametrize("optimizer", ["plain", "momentum", "adam"])
+@pytest.mark.parametrize("optimizer", [None, "plain", "momentum", "adam"])
 @pytest.mark.parametrize("batch_size", [None, 16])
 @pytest.mark.parametrize("loss", ["squared", "absolute"])
 def test_every_optimizer_nears_the_optimum(optimizer, batch_size, loss):
@@ -95,6 +95,46 @@ def test_every_optimizer_nears_the_optimum(optimizer, batch_size, loss):
     reply = descend(x, y, 3, {"loss": loss}, optimizer=optimizer, batch_size=batch_size, epochs=300)
     figure = "rmse" if loss == "squared" else "mae"
     assert reply["statistics"][figure] == pytest.approx(fit(x, y, 3, loss=loss)["statistics"][figure], rel=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+@pytest.mark.parametrize(
+    ("law", "count", "order"),
+    [("lognormal", 300, 3), ("normal", 10_000, 10), ("lognormal", 300, 8), ("standard_cauchy", 200, 4)],
+)
+def test_default_descent_converges_on_uneven_x(law, count, order, loss, seed):
+    random = np.random.default_rng(seed)
+    x = getattr(random, law)(size=count)
+    y = (np.polyval(random.normal(size=order + 1), x) if seed % 2 else np.sin(x)) + random.normal(0, 0.1, count)
+    reply, figure = descend(x, y, order, {"loss": loss}), "rmse" if loss == "squared" else "mae"
+    best = fit(x, y, order, loss=loss)["statistics"][figure]
+    assert reply["statistics"][figure] == pytest.approx(best, abs=1e-6 * y.std())
+    assert order < reply["solver"]["iterations"] < 1000
+    losses = reply["solver"]["history"]["mean_loss"]
+    assert np.diff(losses).max() <= 1e-12 * losses[0]
+
+
+@pytest.mark.parametrize("fill", [1e20, -1e150])
+@pytest.mark.parametrize("is_light", [False, True])
+def test_a_fill_value_does_not_pass_for_convergence(fill, is_light):
+    x, y = noisy_cubic()
+    y[7] = fill
+    options = {"loss": "absolute", "sigma": np.where(y == fill, abs(fill) / 100, 1) if is_light else None}
+    reply = descend(x, y, 3, options)
+    assert reply["coefficients"] == pytest.approx(fit(x, y, 3, **options)["coefficients"], abs=2e-3)
+    if not is_light:
+        assert reply["solver"]["history"]["mean_loss"][-1] == pytest.approx(abs(fill) / 40)
+
+
+def test_a_step_weight_of_zero_holds_a_coefficient():
+    reply = descend(*noisy_cubic(), 3, epochs=50, step_weights=[1, 1, 0, 1])
+    assert [value == 0 for value in reply["model"]["chebyshev_coefficients"]] == [False, False, True, False]
+
+
+@pytest.mark.parametrize("setting", [{"learning_rate": 0.1}, {"batch_size": 5}])
+def test_bfgs_refuses_settings_that_it_would_ignore(setting):
+    assert "does not combine" in refusal(descend, *noisy_cubic(), 1, optimizer="bfgs", epochs=9, **setting).detail
 
 
 def test_zero_epochs_returns_the_start():

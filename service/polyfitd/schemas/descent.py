@@ -11,8 +11,10 @@ from polyfitd.schemas.scalars import MAX_ENTRIES, Coefficients, Count, NonNegati
 class GradientDescent(Schema):
     """Settings of `method: "gradient_descent"`. The defaults run until the optimum is reached."""
 
-    optimizer: Literal["plain", "momentum", "adam"] = Field(
-        "momentum", description="The update rule. `adam` needs `epochs`."
+    optimizer: Literal["bfgs", "plain", "momentum", "adam"] | None = Field(
+        None,
+        description="The update rule. `bfgs` learns the scaling of its steps from the gradients. It is the default, "
+        "except that a `learning_rate`, a `batch_size` or the monomial basis gets `momentum`. `adam` needs `epochs`.",
     )
     basis: Literal["orthogonal", "monomial"] = Field(
         "orthogonal",
@@ -53,6 +55,8 @@ class GradientDescent(Schema):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.optimizer == "bfgs":
+            self.forbid(("learning_rate", "batch_size"), 'does not combine with `optimizer: "bfgs"`')
         if self.epochs is None and (self.optimizer == "adam" or self.batch_size):
             name = "`batch_size`" if self.batch_size else '`optimizer: "adam"`'
             raise FieldError(("epochs",), f"{name} needs `epochs`, as such a run may never settle. Try 1000")

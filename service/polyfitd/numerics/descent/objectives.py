@@ -3,18 +3,26 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from polyfitd.numerics.absolute import absolute, absolute_loss
+from polyfitd.numerics.absolute import absolute_loss, least_absolute
 from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
 from polyfitd.numerics.descent.coordinates import Coordinates
 from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise, norm
 from polyfitd.numerics.least_squares import least_squares
+from polyfitd.numerics.robust import median
 from polyfitd.numerics.system import System
 
 Batch = tuple[Design, Iterable[tuple[slice, Array]], int]  # points, the blocks of them to use, their number
+
+
+class Measures(NamedTuple):
+    mean_loss: float
+    typical_residual: float
+    distance: float  # from the optimum; it only ever decides when to stop
 
 
 class Objective(ABC):
@@ -32,8 +40,11 @@ class Objective(ABC):
         self.rounding = 8 * EPSILON * design.largest_y
 
     @abstractmethod
-    def measure(self, v: Array) -> tuple[float, float, float]:
-        """The mean loss, the size of a typical residual, and the distance from the optimum."""
+    def measure(self, v: Array) -> Measures: ...
+
+    @abstractmethod
+    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
+        """The value and gradient of a function with the same optimum, which grows as a square far from it."""
 
     @abstractmethod
     def slope(self, residuals: Array) -> Array:
@@ -71,7 +82,7 @@ class SquaredLoss(Objective):
         triangle, self._target = system.factor
         super().__init__(design, triangle, coordinates)
         optimum, terms = least_squares(design, system), design.order + 1
-        self._pull: Array = self._target @ self.matrix[:terms] / self.total_weight
+        self._target_image = np.concatenate((self._target, np.zeros(len(self.matrix) - terms)))
         self._optimum_image = np.zeros(len(self.matrix))
         self._optimum_image[:terms] = triangle @ optimum.chebyshev
         if penalised := system.parameterisation.penalised:
@@ -84,35 +95,47 @@ class SquaredLoss(Objective):
         floor = self._reach * math.sqrt(self.total_weight) * self.rounding
         self.converged_within = self.stop_within = max((tolerance or 1e-9) * self.spread, floor)
 
-    def measure(self, v: Array) -> tuple[float, float, float]:
+    def measure(self, v: Array) -> Measures:
         image = self.matrix.dot(v)
         misfit = image[: len(self._target)] - self._target
         mean_square = (float(misfit.dot(misfit)) + self._least_squares) / self.total_weight
-        return mean_square / 2, math.sqrt(mean_square), self._reach * norm(image - self._optimum_image)
+        return Measures(mean_square / 2, math.sqrt(mean_square), self._reach * norm(image - self._optimum_image))
+
+    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
+        misfit = self.matrix.dot(v) - self._target_image
+        return float(misfit.dot(misfit)) / (2 * self.total_weight), self.gradient(v)
 
     def slope(self, residuals: Array) -> Array:
         return residuals
 
     def gradient(self, v: Array) -> Array:
-        return self.curvature @ v - self._pull
+        gradient: Array = (self.matrix.dot(v) - self._target_image).dot(self.matrix) / self.total_weight
+        return gradient
 
 
 class AbsoluteLoss(Objective):
     def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
-        least_loss = absolute_loss(design, absolute(design, system).residuals)
+        optimum = least_absolute(design, system)
+        least_loss = absolute_loss(design, optimum.residuals)
         triangle = system.factor.triangle
         if design.weights is not None:
             design = design.reweighted(np.sqrt(design.weights))
             triangle = factorise(design).triangle
         super().__init__(design, triangle, coordinates)
         self._least_loss = least_loss / self.total_weight
+        # A far outlier swells the spread of y, which would let any curve pass as converged.
+        fitted = design.fitted(optimum.chebyshev)
+        height = float(np.abs(fitted).max())
+        self.rounding = 8 * EPSILON * (height + self._least_loss)
+        ordinary_spread = float(np.ptp(fitted)) + 10 * median(np.abs(optimum.residuals))
+        self.spread = min(self.spread, ordinary_spread if ordinary_spread > self.rounding else height)
         tolerance = tolerance or 1e-6
         self.converged_within = max(tolerance * self.spread, self.rounding)
         # Where the fit is close, a tolerance on the spread of y is coarse beside the loss itself.
         self.stop_within = max(tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding)
         self._measured: tuple[Array, Array] | None = None
 
-    def measure(self, v: Array) -> tuple[float, float, float]:
+    def measure(self, v: Array) -> Measures:
         """The same pass makes the gradient, which the next step asks for."""
         chebyshev, design = self.coordinates.to_chebyshev.dot(v), self.design
         total, loss = np.zeros(len(chebyshev)), 0.0
@@ -123,7 +146,10 @@ class AbsoluteLoss(Objective):
             loss += float(slopes.dot(residuals))
         self._measured = (v, total.dot(self.coordinates.to_chebyshev) / -self.total_weight)
         loss /= self.total_weight
-        return loss, loss, loss - self._least_loss
+        return Measures(loss, loss, loss - self._least_loss)
+
+    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
+        return measures.mean_loss**2 / 2, measures.mean_loss * self.gradient(v)
 
     def slope(self, residuals: Array) -> Array:
         return np.sign(residuals)

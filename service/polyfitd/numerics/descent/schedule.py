@@ -16,7 +16,7 @@ _LAST_EPOCHS = 0.25  # the share of a noisy run over which the rate falls to zer
 
 class Schedule:
     def __init__(self, objective: Objective, settings: DescentSettings, batch_size: int | None) -> None:
-        size, is_adam = len(objective.curvature), settings.optimizer == "adam"
+        size, is_adam = len(objective.curvature), settings.rule == "adam"
         is_squared = isinstance(objective, SquaredLoss)
         self._is_smooth = is_squared and not is_adam and batch_size is None
         self._rate_has_y_units = is_adam or not is_squared
@@ -28,7 +28,7 @@ class Schedule:
         self._decay, self._lowest, self._waited, self._patience = 1.0, math.inf, 0, _FIRST_PATIENCE
 
         self.optimizer: Optimizer = Adam(size) if is_adam else Plain()
-        if settings.optimizer == "momentum":
+        if settings.rule == "momentum":
             self.optimizer = (
                 Nesterov(size) if self._is_smooth else HeavyBall(size, grows=batch_size is None and not self._given)
             )
@@ -40,6 +40,10 @@ class Schedule:
             self._steps *= np.array(settings.step_weights)[objective.coordinates.indices]
         self._base = self._stable_rate(objective, batch_size) if self._steps.any() else 1.0
 
+    @property
+    def stable_rates(self) -> Array:
+        return self._base * self._steps
+
     def suggested_rate(self, typical_residual: float) -> float:
         """What the run would use if the caller gave no rate, in the caller's units."""
         return self._base * (typical_residual * self._y_scale if self._rate_has_y_units else 1.0)
@@ -48,7 +52,7 @@ class Schedule:
         if self._given:
             return self._given * self._steps
         if self._is_smooth:
-            return self._base * self._steps
+            return self.stable_rates
         self._watch(epoch, loss)
         if epoch == 1 or self._follows_residual:
             self._unit = typical_residual if self._rate_has_y_units else 1.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class DescentSettings:
-    optimizer: str
+    optimizer: str | None
     basis: str
     learning_rate: float | None
     step_weights: list[float] | None
@@ -16,3 +16,9 @@ class DescentSettings:
     initial: str
     initial_coefficients: list[float] | None
     seed: int
+
+    @property
+    def rule(self) -> str:
+        """The optimizer, or the default one for these settings."""
+        is_textbook = self.learning_rate or self.batch_size or self.basis == "monomial"
+        return self.optimizer or ("momentum" if is_textbook else "bfgs")
