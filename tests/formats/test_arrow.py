@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -65,4 +66,34 @@ def test_broken_streams_and_other_types_are_refused():
     body = arrow_stream({"x": [1.0, 2.0], "y": [1.0, 2.0]})
     for broken in b"", body[:-20], body + body, b"x,y\n1,2\n":
         assert refusal(fit_table, broken, ARROW).code == "malformed_body"
+    assert "NUL" in refusal(fit_arrow, {"x": ["2024-01-01", "2024-01-02\0"], "y": [1, 2]}).detail
     assert "List" in refusal(fit_arrow, {"x": [[1], [2]], "y": [1, 2]}).detail
+
+
+def from_pandas(columns, index):
+    """As pyarrow lays out a DataFrame: the index last, and named in the metadata."""
+    return arrow_stream(pa.table(columns).replace_schema_metadata({"pandas": json.dumps({"index_columns": [index]})}))
+
+
+@pytest.mark.parametrize("index", ["load", "__index_level_0__"])
+def test_a_pandas_index_is_x(index):
+    reply = fit_table(from_pandas({"strain": [3, 5, 9], index: [1.0, 2.0, 4.0]}, index), ARROW)
+    assert (reply["coefficients"], reply["columns"]) == ([1, 2], {"x": index, "y": "strain"})
+
+
+def test_pandas_row_numbers_are_not_fitted_unasked():
+    index = "__index_level_0__"
+    assert fit_table(from_pandas({"a": [1, 2], "b": [3, 5], index: [0, 7]}, index), ARROW)["coefficients"] == [1, 2]
+    lone = from_pandas({"b": [1, 15], index: [0, 7]}, index)
+    assert "x=2" in refusal(fit_table, lone, ARROW).detail
+    assert fit_table(lone, ARROW, x=2)["coefficients"] == [1, 2]
+
+
+def test_what_reads_two_ways_in_text_does_in_arrow():
+    days = {"x": [20240131.0, 20240201.0], "y": [1, 3]}
+    assert "%Y%m%d" in refusal(fit_arrow, days).detail
+    assert fit_arrow(days, date_format="%Y%m%d")["coefficients"] == [1, 2]
+    filled = {"x": [0, 1, 2], "y": pa.array([1, 3, 9.96921e36], pa.float32())}
+    assert "markers=keep" in refusal(fit_arrow, filled).detail
+    assert fit_arrow(filled, na_values="9.96921e36")["coefficients"] == [1, 2]
+    assert "microsecond" in refusal(fit_arrow, {"x": pa.array([0, 1500], pa.timestamp("ns")), "y": [1, 2]}).detail

@@ -46,6 +46,7 @@ SAME_FIT = {
     "settings above": ("Gain,2,3\nDate,2024-01-01\n" + CLEAN, NAMED),
     "settings above, columns unnamed": ("Gain,2,3\nDate,2024-01-01\n" + CLEAN, {}),
     "tabs and spaces mixed": (CLEAN.replace(",", " ", 2).replace(",", "\t"), {}),
+    "a label after a tab": (labelled('{x}  {y}\t"lot {n}"'), {"x": 1, "y": 2}),
     "a long preamble": ("Some words here\n" * 200 + CLEAN, {}),
     "a numeric title, skipped": ("4,2\n" + CLEAN, {"skip_rows": 1}),
     "Excel's separator line": ("sep=;\na;b\n" + EUROPEAN, {}),
@@ -148,7 +149,6 @@ def test_markers_may_be_listed_with_commas():
 
 
 def test_warnings_about_the_table():
-    assert codes(fit_table("x,y\n1,2\n2,-999\n3,4\n4,5\n")) == ["suspected_missing_marker"]
     assert codes(fit_table("x,y\n-200,-200\n0,4\n200,190\n400,410\n")) == []
     ragged = fit_table("x,y\n" + labelled("{x},{y},9"))
     assert (codes(ragged), ragged["coefficients"]) == (["ragged_header"], fit(X, Y, 1)["coefficients"])

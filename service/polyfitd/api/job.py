@@ -6,6 +6,7 @@ from typing import Any
 
 from polyfitd.api.routes import Route
 from polyfitd.formats import compression, media
+from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.json_reader import read_json
 from polyfitd.formats.json_writer import write_json
 from polyfitd.formats.query import Query, require_no_options
@@ -31,7 +32,9 @@ class Job:
 
     def __init__(self, route: Route, headers: Mapping[str, str], query: Query) -> None:
         self._route, self._query = route, query
-        self._body_format = media.body_format(headers.get("content-type", ""), route.takes_tables)
+        content_type = headers.get("content-type", "")
+        self._body_format = media.body_format(content_type, route.takes_tables)
+        self._charset = None if self._body_format == "arrow" else media.body_charset(content_type)
         self._is_compressed = compression.is_compressed(headers.get("content-encoding", ""))
         self._reply_format = media.reply_format(dict(query).get("format"), headers.get("accept", ""), route.formats)
         self.body = b""
@@ -55,13 +58,17 @@ class Job:
     def _read(self, budget: Budget) -> object:
         body = compression.decompress(self.body, budget) if self._is_compressed else self.body
         if self._body_format == "json":
-            data = read_json(body, budget)
+            data = read_json(
+                body if self._charset in (None, "utf-8") else as_utf8(body, self._charset, "malformed_body"), budget
+            )
             require_no_options(self._query, self._route.takes_tables)
             return data
         from polyfitd.formats.table.request import read_table
 
         is_batch = self._route.request is BatchRequest
-        data, self._columns, self._table_warnings = read_table(body, self._body_format, self._query, is_batch, budget)
+        data, self._columns, self._table_warnings = read_table(
+            body, self._body_format, self._charset, self._query, is_batch, budget
+        )
         return data
 
     def _write(self, outcome: Any, budget: Budget) -> Reply:

@@ -1,8 +1,10 @@
 """Which format a body is in, and which the caller wants back."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from polyfitd.formats.charset import codec_name
 from polyfitd.formats.habits import TABLE_COMMAND
 from polyfitd.refusal import Refusal, excerpt, invalid
 
@@ -30,6 +32,12 @@ def body_format(content_type: str, takes_tables: bool) -> str:
     else:
         fix = f"Send application/json, {ARROW} or text/csv: {TABLE_COMMAND}"
     raise Refusal("unsupported_media_type", f"The Content-Type {excerpt(media_type, 80)} is not read. {fix}")
+
+
+def body_charset(content_type: str) -> str | None:
+    """Python's name for the charset that the Content-Type declares."""
+    found = re.search(r'(?i);\s*charset\s*=\s*"?([^";\s]+)', content_type)
+    return codec_name(found[1]) if found else None
 
 
 def reply_format(asked: str | None, accept: str, offered: tuple[str, ...]) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -50,11 +51,13 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
         if name == "na_values":
             table.setdefault(name, []).extend(_markers(text))
         elif name in _TABLE_NAMES:
-            _set(table, name, _value(text) if name == "skip_rows" else text, name)
+            _set(table, name, _value(text) if name in ("skip_rows", "header") else text, name)
         elif inner:
-            _set(options.setdefault(outer, {}), inner, _value(text), name)
+            _set(options.setdefault(outer, {}), inner, _listed(NESTED.get(outer), inner, _value(text)), name)
         elif name != "format":
-            _set(options, name, _value(text), name)
+            value = _value(text)
+            is_one_point = name == "through" and isinstance(value, list) and value and not isinstance(value[0], list)
+            _set(options, name, [value] if is_one_point else value, name)
     return validate(_TABLE_OPTIONS, table), options
 
 
@@ -76,6 +79,21 @@ def _value(text: str) -> object:
     with suppress(ValueError):
         return float(text)  # .5 and +5 are numbers to people, though not to JSON
     return text
+
+
+def _listed(schema: type[Schema] | None, field: str, value: object) -> object:
+    """One value needs no brackets. A mistyped list is left as it is, to be refused as one."""
+    is_one = isinstance(value, int | float) or (isinstance(value, str) and not re.search(r"[\[,]", value))
+    return [value] if is_one and schema and field in _list_fields(schema) else value
+
+
+@cache
+def _list_fields(schema: type[Schema]) -> set[str]:
+    return {
+        name
+        for name, field in schema.model_json_schema()["properties"].items()
+        if {choice.get("type") for choice in field.get("anyOf", [field])} - {"null"} == {"array"}
+    }
 
 
 def _markers(text: str) -> list[str]:

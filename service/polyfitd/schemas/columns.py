@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -11,15 +10,17 @@ from pydantic import Field, PlainValidator, Strict, TypeAdapter, ValidationError
 
 from polyfitd.numerics.arrays import Array, Mask
 from polyfitd.schemas.base import FieldError, problems
-from polyfitd.schemas.scalars import Time, parse_time
+from polyfitd.schemas.scalars import EXPECTED_TIME, Time
+from polyfitd.schemas.times.grammar import ISO_8601
+from polyfitd.schemas.times.reader import END, NOT_A_TIME, TOO_FINE, is_too_fine, read_cells
+from polyfitd.schemas.times.reader import TIME as TIME
 
-TIME = np.dtype("datetime64[us]")
-NOT_A_TIME = -(2**63)  # NaT, as an integer
 Positions = NDArray[Any]  # float64, or TIME in UTC; NaN and NaT are missing
 Piece = list[Any] | Array
 _Result = TypeVar("_Result")
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+# Marks a piece that had digits past the microsecond: only the whole column shows whether they mattered.
+_CUT_TIME = np.dtype(TIME, metadata={"is_cut": True})
 _NUMBERS = TypeAdapter(Annotated[list[Annotated[float, Strict()] | None], Field(fail_fast=True)])
 
 
@@ -56,19 +57,32 @@ def to_positions(piece: Piece) -> Positions:
         next((item for item in piece if item == item and item is not None), 0), str
     ):
         return to_numbers(piece)
-    microseconds: list[int] = []
     try:
-        for item in piece:
-            if item is not None and item == item and not isinstance(item, str):
-                raise ValueError("Should be an ISO 8601 time like the others, and no number")
-            is_time = isinstance(item, str)
-            microseconds.append((parse_time(item) - _EPOCH) // _MICROSECOND if is_time else NOT_A_TIME)
-    except ValueError as error:
-        raise FieldError((len(microseconds),), f"{error}, not {str(item)[:40]!r}") from None
-    return np.array(microseconds, np.int64).view(TIME)
+        text = END.join(piece)
+    except TypeError:
+        text = END.join([item if isinstance(item, str) else "" for item in piece])
+    times, is_cut = read_cells((text + END).encode(errors="replace"), ISO_8601)
+    if len(times) > len(piece):
+        index = next(index for index, item in enumerate(piece) if isinstance(item, str) and END in item)
+        raise FieldError((index,), EXPECTED_TIME)
+    for index in np.flatnonzero(times == NOT_A_TIME).tolist():
+        if (item := piece[index]) is not None and item == item:
+            expected = (
+                EXPECTED_TIME if isinstance(item, str) else "Should be an ISO 8601 time like the others, and no number"
+            )
+            raise FieldError((index,), f"{expected}, not {str(item)[:40]!r}")
+    return times.view(_CUT_TIME if is_cut.any() else TIME)
 
 
 def join(parts: list[Positions]) -> Positions:
+    """One column of the points, from its pieces."""
+    column = _concatenate(parts)
+    if any(part.dtype.metadata for part in parts) and is_too_fine(column):
+        raise FieldError((), f"These {TOO_FINE}")
+    return column
+
+
+def _concatenate(parts: list[Positions]) -> Positions:
     if len(parts) == 1:
         return parts[0]
     if any(part.dtype == TIME for part in parts):
@@ -79,10 +93,13 @@ def join(parts: list[Positions]) -> Positions:
 
 
 def _column(
-    convert: Callable[[Piece], Positions], item: object, *checks: tuple[Callable[[Positions], Mask], str]
+    convert: Callable[[Piece], Positions],
+    item: object,
+    *checks: tuple[Callable[[Positions], Mask], str],
+    combine: Callable[[list[Positions]], Positions] = _concatenate,
 ) -> PlainValidator:
     def read(value: object) -> Positions:
-        column = convert(value) if isinstance(value, list) else join(list(each_piece(value, convert)))
+        column = combine([convert(value)] if isinstance(value, list) else list(each_piece(value, convert)))
         for is_valid, expected in checks:
             if not (valid := is_valid(column)).all():
                 index = int(valid.argmin())
@@ -97,7 +114,7 @@ def _column(
 _FINITE = (np.isfinite, "a finite value")
 
 GappyNumbers = Annotated[Array, _column(to_numbers, float | None)]
-GappyPositions = Annotated[Positions, _column(to_positions, float | Time | None)]
+GappyPositions = Annotated[Positions, _column(to_positions, float | Time | None, combine=join)]
 FiniteNumbers = Annotated[Array, _column(to_numbers, float, _FINITE)]
 FinitePositions = Annotated[Positions, _column(to_positions, float | Time, _FINITE)]
 PositiveNumbers = Annotated[

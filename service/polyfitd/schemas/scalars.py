@@ -1,12 +1,19 @@
 """Numbers, integers and times, as strict as the contract: true, "1.5" and infinities are not numbers."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
 
+from polyfitd.schemas.times.grammar import ISO_8601
+from polyfitd.schemas.times.reader import END, NOT_A_TIME, TIME, read_cells
+
 MAX_ORDER = 50
 MAX_ENTRIES = MAX_ORDER + 1
+EXPECTED_TIME = (
+    "Should be a number without quotes, or an ISO 8601 time that exists, such as 2024-02-29T12:00:00Z "
+    "(a fraction goes after seconds, and an offset after a time of day)"
+)
 
 TimeUnit = Literal["second", "minute", "hour", "day", "year"]
 
@@ -15,20 +22,17 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def parse_time(text: str) -> datetime:
-    """ISO 8601 with dashes or a T, so that a number in quotes is never taken for a date. Naive, in UTC."""
-    try:
-        if text[4:5] == "-" or text[8:9] == "T":
-            time = datetime.fromisoformat(text)
-            return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-    except (ValueError, OverflowError):
-        pass
-    raise ValueError("Should be a number without quotes, or an ISO 8601 time that exists, such as 2024-02-29T12:00:00Z")
+def _time(text: str) -> datetime:
+    times, _ = read_cells((text + END).encode(errors="replace"), ISO_8601)
+    if len(times) > 1 or times[0] == NOT_A_TIME:
+        raise ValueError(EXPECTED_TIME)
+    time: datetime = times.view(TIME)[0].item()
+    return time
 
 
 def _position(value: object) -> float | datetime:
     if isinstance(value, str):
-        return parse_time(value)
+        return _time(value)
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 1.7976931348623157e308:
         return float(value)
     raise ValueError("Should be a finite number, or an ISO 8601 time where x is times")

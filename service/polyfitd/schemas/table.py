@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from polyfitd.schemas.base import FieldError, Schema
-from polyfitd.schemas.scalars import MAX_ENTRIES, Count
+from polyfitd.schemas.scalars import MAX_ENTRIES, Count, Flag
 
 ROLES = ("x", "y", "weights", "sigma", "group")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "whitespace": " ", "blank": " "}
@@ -19,21 +19,35 @@ class TableOptions(Schema):
     y: str | None = Field(
         None, description="The column of y, likewise. By default the one called y, or the second of two."
     )
-    weights: str | None = Field(None, description="The column of weights, if any.")
-    sigma: str | None = Field(None, description="The column of known standard deviations, if any.")
+    weights: str | None = Field(
+        None, description="The column of weights. If no column is chosen, the one called weights."
+    )
+    sigma: str | None = Field(
+        None, description="The column of known standard deviations. If no column is chosen, the one called sigma."
+    )
     group: str | None = Field(None, description="The column that names each row's series.")
     na_values: Annotated[list[str], Field(max_length=MAX_ENTRIES)] | None = Field(
         None,
         description="More markers of a missing value: `-200`, `ND,-200` or a JSON list. Numbers match by value.",
     )
+    markers: Literal["refuse", "keep"] = Field(
+        "refuse", description="What to do with a number such as -999 or 9.9e37 that stands far from the rest."
+    )
+    header: Flag | None = Field(None, description="Whether the first row names the columns. Found by default.")
     delimiter: str | None = Field(
         None, description="One character, or `tab`, `semicolon` or `space` (runs of blanks). Found by default."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark. Found by default.")
     skip_rows: Count | None = Field(None, description="Lines to skip before the header or the data. Found by default.")
     date_format: Annotated[str, StringConstraints(max_length=100)] | None = Field(
-        None, description="Read x as times in this strftime format, such as `%d/%m/%Y`. Found by default."
+        None,
+        description="Read x as times in this strptime format, such as `%d/%m/%Y`, or with `none` as numbers. "
+        "Found by default.",
     )
+
+    @property
+    def time_format(self) -> str | None:
+        return None if self.date_format == "none" else self.date_format
 
     @property
     def separator(self) -> str | None:

@@ -3,12 +3,14 @@
 import io
 import os
 import struct
+from contextlib import suppress
 
+import orjson
 import polars as pl
 
 from polyfitd.formats.habits import other_format
-from polyfitd.formats.table.arrow_bounds import check_stream
-from polyfitd.formats.table.columns import Table, choose_columns, column_labels, first_row
+from polyfitd.formats.table.arrow_bounds import check_stream, schema_metadata
+from polyfitd.formats.table.columns import Table, choose_columns, column_labels, first_row, unreadable
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.table import TableOptions
@@ -20,10 +22,11 @@ _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
-    for name in options.changed("delimiter", "skip_rows"):
+    for name in options.changed("delimiter", "skip_rows", "header"):
         raise invalid(f"/{name}", f"`{name}` has no effect with an Arrow body. Remove it.")
     try:
         check_stream(body, budget)
+        pandas_metadata = schema_metadata(body, b"pandas")
         frame = pl.read_ipc_stream(io.BytesIO(body))
     except (ValueError, OSError, struct.error, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         advice = not body.startswith(b"\xff") and other_format(body)
@@ -35,22 +38,44 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budge
         ) from None
     budget.check_points(frame.height)
     names = [name.strip() for name in frame.columns]
-    chosen = choose_columns(names, list(range(frame.width)), options, is_batch)
+    chosen = choose_columns(names, _in_pandas_order(frame, pandas_metadata, options, is_batch), options, is_batch)
+    if options.x is None and _is_unnamed_index(names[chosen["x"]]) and frame.dtypes[chosen["x"]].is_integer():
+        raise unreadable(
+            f"pandas' index has no name, and may count the rows. If it is x, say so with x={chosen['x'] + 1}."
+        )
     table = Table({}, column_labels(names, chosen), lambda row: f"Row {row + 1}")
     for role, column in chosen.items():
         table.cells[role] = _supported(frame.to_series(column), role, table, options)
     return table
 
 
+def _is_unnamed_index(name: str) -> bool:
+    return name.startswith("__index_level_")
+
+
+def _in_pandas_order(frame: pl.DataFrame, metadata: bytes | None, options: TableOptions, is_batch: bool) -> list[int]:
+    """The columns to choose from. pandas writes its index last, though it is x; one with no name is a last resort."""
+    names, index = frame.columns, []
+    with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+        index = list(orjson.loads(metadata or b"")["index_columns"])[: frame.width]
+    columns = [c for c, name in enumerate(names) if not _is_unnamed_index(name)]
+    if len(columns) < 2 + is_batch + bool(options.weights or options.sigma):
+        columns = list(range(frame.width))
+    return sorted(columns, key=lambda c: not (names[c] in index or _is_unnamed_index(names[c])))
+
+
 def _supported(cells: pl.Series, role: str, table: Table, options: TableOptions) -> pl.Series:
     """As numbers, text, or times to the microsecond."""
     kind = cells.dtype
     if kind == pl.String or isinstance(kind, pl.Categorical | pl.Enum):
-        return cells.cast(pl.String)
+        text = cells.cast(pl.String)
+        if role == "x" and (row := first_row(text.str.contains("\0", literal=True))) is not None:
+            raise table.refusal(role, row, "the cell holds a NUL character. Remove it.")
+        return text
     if role == "group" and (kind.is_numeric() or kind in (pl.Boolean, pl.Date)):
         return cells.cast(pl.String)
     if kind.is_numeric() or kind == pl.Null:
-        return cells.cast(pl.String) if role == "x" and options.date_format else cells
+        return cells.cast(pl.String).str.strip_suffix(".0") if role == "x" and options.time_format else cells
     if isinstance(kind, pl.Duration | pl.Time):
         seconds = (
             cells.to_physical().to_numpy() / _PER_SECOND[kind.time_unit if isinstance(kind, pl.Duration) else "ns"]
@@ -71,8 +96,5 @@ def _microseconds(cells: pl.Series, table: Table) -> pl.Series:
         raise table.refusal("x", row, "the time is outside the years 1 to 9999. Correct it, or make it null.")
     if per_second <= 1e6:
         return (ticks * round(1e6 / per_second)).cast(pl.Datetime("us"))
-    if (ticks % 1000 != 0).any() and (seconds - seconds.min() < 1).all():
-        raise table.refusal(
-            "x", 0, "times count to the microsecond, which is too coarse for under a second of data. Send x as numbers."
-        )
+    table.is_cut = (ticks % 1000 != 0).fill_null(False).to_numpy()
     return (ticks // 1000).cast(pl.Datetime("us"))

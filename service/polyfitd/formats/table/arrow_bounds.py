@@ -6,13 +6,14 @@ those of Message.fbs and Schema.fbs in the Arrow format.
 
 import struct
 from collections.abc import Iterator
+from itertools import islice
 
 from polyfitd.formats.table.columns import check_columns
 from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
 from polyfitd.refusal import check_size
 
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
-_MOST_MESSAGES, _MOST_DEPTH = 50_000, 16
+_MOST_MESSAGES, _MOST_DEPTH, _MOST_METADATA = 50_000, 16, 100
 
 
 class _Flatbuffer:
@@ -29,6 +30,10 @@ class _Flatbuffer:
 
     def tables(self, slot: int) -> "Iterator[_Flatbuffer]":
         return (_Flatbuffer(self._data, at) for at in self._items(slot, 4))
+
+    def text(self, slot: int) -> bytes:
+        characters = self._items(slot, 1)
+        return bytes(self._data[characters.start : characters.stop])
 
     def pairs(self, slot: int) -> Iterator[tuple[int, int]]:
         return (struct.unpack_from("<qq", self._data, at) for at in self._items(slot, 16))
@@ -69,6 +74,14 @@ def check_stream(body: bytes, budget: Budget) -> None:
         if decoded > budget.settings.max_body_bytes:
             raise body_too_large("The decoded Arrow stream", budget.settings.max_body_bytes)
     budget.expect_work(decoded * SECONDS_PER_BYTE)
+
+
+def schema_metadata(body: bytes, key: bytes) -> bytes | None:
+    for _, schema, _ in islice(_messages(memoryview(body)), 1):
+        for entry in islice(schema.tables(2), _MOST_METADATA):
+            if entry.text(0) == key:
+                return entry.text(1)
+    return None
 
 
 def _messages(rest: memoryview) -> Iterator[tuple[int, _Flatbuffer, memoryview]]:

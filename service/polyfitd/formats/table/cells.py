@@ -2,6 +2,8 @@
 
 import re
 
+from polyfitd.schemas.times.grammar import ANY_TIME
+
 MISSING_MARKERS = (
     "",
     "na",
@@ -22,10 +24,8 @@ MISSING_MARKERS = (
 )
 SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#{3,}[,;\t])"
 
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m| ?z| ?utc| [a-z]{2,3}t| ?[-+]\d\d:?(?:\d\d)?)?"
-_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4}"
 _NUMBER = r"[-+\u2212]?[$€£]?(?:\d+(?:[.,'\u2019 \xa0\u202f]\d{3}(?!\d))*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)? ?[%€]?"
-_VALUE = re.compile(rf"{_NUMBER}|(?:{_DATE})(?:[t ]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_VALUE = re.compile(f"{_NUMBER}|{ANY_TIME}", re.IGNORECASE)
 _LONGEST_VALUE = 64
 
 

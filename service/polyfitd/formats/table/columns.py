@@ -12,6 +12,7 @@ from polyfitd.schemas.table import ROLES, TableOptions
 
 MOST_COLUMNS = 2000
 _MOST_LISTED = 30
+_WEIGHINGS = ("weights", "sigma")
 
 
 def unreadable(detail: str) -> Refusal:
@@ -40,6 +41,7 @@ class Table:
     place: Callable[[int], str]  # "Line 12", for the index of a row
     warnings: list[Notice] = field(default_factory=list)
     delimiter: str = ""
+    is_cut: Mask | None = None  # the times that had digits past the microsecond
     rejections: list[tuple[Mask, Callable[[int], Refusal]]] = field(default_factory=list)
 
     def reject(self, role: str, is_bad: pl.Series, detail: Callable[[int], str]) -> None:
@@ -76,7 +78,7 @@ def selectors(options: TableOptions) -> dict[str, str]:
 
 
 def choose_columns(names: list[str], filled: list[int], options: TableOptions, is_batch: bool) -> dict[str, int]:
-    """`names` is blank where a column has none; `filled` lists the columns that hold anything."""
+    """`names` is blank where a column has none; `filled` lists the columns that hold anything, x before y."""
     keys = [plain(name) for name in names]
     listing = ", ".join(f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED])
     listing = f"The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}."
@@ -95,17 +97,28 @@ def choose_columns(names: list[str], filled: list[int], options: TableOptions, i
 
     chosen = {role: find(role, selector) for role, selector in selectors(options).items()}
     for role in ("x", "y", "group") if is_batch else ("x", "y"):
-        if role not in chosen and role in keys and keys.index(role) not in chosen.values():
+        if role not in chosen and role in keys and keys.index(role) not in map(chosen.get, ("x", "y", "group")):
             chosen[role] = find(role, role)
     if is_batch and "group" not in chosen:
         raise unreadable(f"A batch needs `group`, the column that names each row's series, as in group=1. {listing}")
+    others = [index for index in filled if index != chosen.get("group")]
+    if selectors(options).keys() <= {"group"} and len(others) > 2:  # of two columns, sigma is a y such as stress
+        chosen |= {role: find(role, role) for role in _WEIGHINGS if any(keys[index] == role for index in others)}
+        if chosen.keys() >= set(_WEIGHINGS):
+            raise unreadable(f"`weights` and `sigma` do not combine. Choose one column, as in sigma=sigma. {listing}")
     if open_roles := [role for role in "xy" if role not in chosen]:
         left = [index for index in filled if index not in chosen.values()]
+        if len(left) < len(open_roles):  # x or y may give the weights too
+            left = [index for index in others if index not in (chosen.get("x"), chosen.get("y"))]
         # In a table of t and x, that x is as likely to be the y.
         is_misnamed = (
             len(open_roles) == len(left) == 1
             and not (options.x or options.y)
-            and (left[0] > chosen["y"] if "y" in chosen else left[0] < chosen["x"])
+            and (
+                filled.index(left[0]) > filled.index(chosen["y"])
+                if "y" in chosen
+                else filled.index(left[0]) < filled.index(chosen["x"])
+            )
         )
         if len(left) != len(open_roles) or is_misnamed:
             fix = (
@@ -115,4 +128,11 @@ def choose_columns(names: list[str], filled: list[int], options: TableOptions, i
         chosen |= dict(zip(open_roles, left, strict=True))
     if chosen["x"] == chosen["y"]:
         raise unreadable(f"`x` and `y` are the same column. Choose two. {listing}")
+    for role, selector in selectors(options).items():
+        is_position = keys[chosen[role]] != plain(selector)
+        if role in _WEIGHINGS and is_position and chosen[role] in (chosen["x"], chosen["y"]):
+            raise unreadable(
+                f"`{role}` is the position of a column, not a value, and column {chosen[role] + 1} is already x or y. "
+                f"Choose another, or give its name if you mean it. {listing}"
+            )
     return {role: chosen[role] for role in ROLES if role in chosen}

@@ -20,6 +20,7 @@ class Layout:
     header: list[str]
     rows: list[Row]  # those sampled below the header; the first may hold units
     data_width: int
+    has_title: bool  # a line of one cell, right above the rows
 
     @property
     def width(self) -> int:
@@ -52,17 +53,23 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
     if not most_values:
         raise unreadable(
             "The table has no row of numbers near its top. "
-            "Lines that start with # are comments. Set `delimiter`, or reach the data with `skip_rows`."
+            "Lines that start with # are comments, unless the cell is quoted. "
+            "Set `delimiter`, or reach the data with `skip_rows`."
         )
     full = [row for row in data if sum(row.values) >= most_values]
     width = usual_width(full)
     numeric = [c for c in range(min(width, MOST_COLUMNS)) if 2 * sum(row.has_value(c) for row in full) > len(full)]
     typical = [row for row in full if not any(map(row.has_text, numeric))] or full
 
-    header = _named_header(rows, full[0], typical, width, delimiter, options)
+    header = None if options.header is False else _named_header(rows, full[0], typical, width, delimiter, options)
     if header is None:
         header, first = _header_above(rows, typical[0], data, width)
-        below = [row for row in data if row.start >= first.start]
+        if options.header is False and header:
+            first = header if len(header.cells) == width and not header.is_comment else first
+            header = None
+        if options.header and header is None:
+            header = first
+        below = [row for row in data if row.start >= first.start and row is not header]
     else:
         below = [row for row in data if row.start > header.start]
     if not below:
@@ -73,7 +80,8 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
         line = lines[header.start].strip().lstrip("# ")
         names = next((parts for gap in _NAME_GAPS if len(parts := gap.split(line)) == width), names)
     check_columns(max(width, len(names)))
-    return Layout(delimiter, names, below, width)
+    has_title = any(row.start == below[0].start - 1 and row.places == 1 for row in data)
+    return Layout(delimiter, names, below, width, has_title)
 
 
 def _named_header(

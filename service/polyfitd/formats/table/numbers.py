@@ -116,7 +116,9 @@ def _not_a_number(cell: str, role: str, row: int) -> str:
         return f"{excerpt(cell)} looks like a time. Give its `date_format`, such as {example} (in a URL, % is %25)."
     if re.search(r"\d", cell) and re.search("[$€£%]", cell):
         return f"{excerpt(cell)} has a currency or percent sign. Save the column as plain numbers."
-    line = "a title or a header, skip it with `skip_rows`" if row == 0 else "a total or a note, put # before it"
+    if re.fullmatch(r"[-+]?[\d.,]+ [^\d\s]\S*", cell):
+        return f"{excerpt(cell)} has a unit. Save the column as plain numbers, all in one unit."
+    line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else 'a total or a note, put "# " before it'
     return (
         f"{excerpt(cell)} is not a number. Correct it, or list it in `na_values` if it means missing. "
         f"If the line is {line}."

@@ -15,18 +15,26 @@ from polyfitd.operations.budget import Budget
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
+_LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to decompress text that starts so
+_UNIT = re.compile(r"(?:[pnuµμmckKMGT]i?)?(B|B/s|bps|s|g|m|[lL]|V|A|W|Wh|J|N|F|Hz|Pa|bar|Ω|[oO]hm)")
 _TIME_LIKE = re.compile(r"\d[-/:]\d")
 _PLAIN_NUMBERS = re.compile(r"[-+\d.eE ]*")
 _PROVES_DOT = re.compile(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d")  # it cannot be a mark of thousands
 _PROVES_COMMA = re.compile(r",(?!\d{3}\b)\d")
 _SUMMARIES = "sum|summe|somme|average|avg|mean|median|mittelwert|moyenne|promedio|sd|std|std ?dev|stdev|%? ?rsd"
-_TOTAL = r"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:{summaries})[.:]?(?: ?\([^)]*\))?{end})"
+
+
+def total_pattern(end: str) -> str:
+    """The label of a row of totals, in a cell that `end` closes."""
+    return rf"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:{_SUMMARIES})[.:]?(?: ?\([^)]*\))?{end})"
 
 
 class RowReader:
     def __init__(self, body: bytes, header_lines: int, layout: Layout, lines_above: int) -> None:
         """`body` has `header_lines` before its rows; the caller's file had `lines_above`."""
         self._body, self._layout, self._lines_above = body, layout, lines_above
+        if body.startswith(_LIKE_ZLIB):
+            body, header_lines = b"\n" + body, header_lines + 1
         self._read_csv = partial(pl.read_csv, body, has_header=False, skip_lines=header_lines)
         rows = layout.rows[1:] or layout.rows
         self._last_numeric = max(
@@ -39,7 +47,9 @@ class RowReader:
     ) -> tuple[pl.DataFrame, Callable[[int], str]]:
         layout, used = self._layout, sorted(set(chosen.values()))
         self._last_numeric = max(self._last_numeric, *(column for role, column in chosen.items() if role != "group"))
-        watched = sorted({*used, self._last_numeric, self._last_numeric + 1, layout.width})
+        may_have_units = layout.delimiter == BLANKS and "group" not in chosen
+        units = [c + 1 for c in used if may_have_units and c + 1 not in used and layout.rows[-1].has_text(c + 1)]
+        watched = sorted({*used, *units, self._last_numeric, self._last_numeric + 1, layout.width})
         frame = self._frame(watched, *self._typed(chosen, options))
         budget.deadline.check()
         kept = np.arange(0)
@@ -56,6 +66,8 @@ class RowReader:
             return f"Line {first_line + (int(kept[row]) if len(kept) else row)}"
 
         self._refuse_shifted_cells(frame, len(used), place)
+        for column in units:
+            _refuse_mixed_units(frame[str(column)], place)
         if len(used) < layout.width:
             self._refuse_totals(chosen.get("group") is not None)
         return frame, place
@@ -65,7 +77,7 @@ class RowReader:
         columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
         rows = self._layout.rows[1:]
         samples = {role: [row.cells[c] for row in rows if c < len(row.cells)] for role, c in columns.items()}
-        if options.date_format or any(_TIME_LIKE.search(cell) for cell in samples.get("x", ())):
+        if options.time_format or any(_TIME_LIKE.search(cell) for cell in samples.get("x", ())):
             columns.pop("x", None)
         cells = " ".join(cell for role in columns for cell in samples[role])
         is_clear = options.decimal or self._layout.delimiter == "," or _PROVES_DOT.search(cells)
@@ -122,7 +134,7 @@ class RowReader:
     def _refuse_totals(self, has_groups: bool) -> None:
         """A label such as Total, in a column that is not read. One that most rows have is just a word."""
         separator = literal(self._layout.delimiter)
-        label = f'(?im)(?:^|{separator})[ "]*' + _TOTAL.format(summaries=_SUMMARIES, end=f'[ "]*(?:{separator}|$)')
+        label = f'(?im)(?:^|{separator})[ "]*' + total_pattern(f'[ "]*(?:{separator}|$)')
         is_all_numbers = all(all(row.values) for row in self._layout.rows)
         if is_all_numbers and not re.search(label.encode(), self._body[-1024:]):
             return
@@ -131,7 +143,18 @@ class RowReader:
         if len(rows) and is_rare and (len(rows) == 1 or not has_groups):
             raise unreadable(
                 f"Line {self._lines_above + 1 + rows[0]}, {excerpt(self._lines[rows[0]])}, looks like a row of totals. "
-                "Delete it or put # before it; if it is a point, change its label."
+                'Delete it or put "# " before it; if it is a point, change its label.'
+            )
+
+
+def _refuse_mixed_units(cells: pl.Series, place: Callable[[int], str]) -> None:
+    """Blanks part 945 from its MB, and 1.03 from its GB."""
+    first_of_kind: dict[str, str] = {}
+    for cell in cells.drop_nulls().unique(maintain_order=True).head(100):
+        if (unit := _UNIT.fullmatch(cell)) and (first := first_of_kind.setdefault(unit[1], cell)) != cell:
+            raise unreadable(
+                f"{place(first_row(cells == cell) or 0)} has a number in {cell}, below one in {first}. "
+                "Convert the column to one unit."
             )
 
 

@@ -39,7 +39,6 @@ class Row:
 
 class _Score(NamedTuple):
     digits: int  # in the values of rows that have two or more
-    full_rows: int
     split_rows: int
 
     @classmethod
@@ -47,7 +46,7 @@ class _Score(NamedTuple):
         rows = [row for row in rows if not row.is_comment]
         full = [row for row in rows if sum(row.values) >= 2]
         text = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
-        return cls(sum(map(text.count, "0123456789")), len(full), sum(len(row.cells) > 1 for row in rows))
+        return cls(sum(map(text.count, "0123456789")), sum(len(row.cells) > 1 for row in rows))
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -62,13 +61,22 @@ def split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
     scores = {each: _Score.of(rows) for each, rows in splits.items()}
     best = max(candidates, key=lambda each: scores[each].rank)
     if best == BLANKS:  # which also finds the numbers inside cells of text
-        rivals = (each for each in "\t;|" if each in scores and 2 * scores[each].full_rows > scores[BLANKS].full_rows)
+        rivals = (each for each in "\t;|," if each in splits and _parts_most(each, splits[each], splits[BLANKS]))
         best = next(rivals, BLANKS)
     if best == "\t" and scores[best].digits and BLANKS in splits and all(all(row.cells) for row in splits[best]):
         # Tabs and spaces may be mixed: blanks win if they make more rows of the same width.
         width = usual_width(splits[best])
         best = max("\t", BLANKS, key=lambda each: sum(len(row.cells) == width for row in splits[each]))
     return best, splits[best]
+
+
+def _parts_most(delimiter: str, rows: list[Row], by_blanks: list[Row]) -> bool:
+    """Whether it parts most of the rows that blanks find numbers in, so that those blanks are inside cells."""
+    full = [row for row in by_blanks if sum(row.values) >= 2 and not row.is_comment]
+    if delimiter == ",":  # one between digits may be a decimal mark
+        return 2 * sum(any(cell.endswith(",") for cell in row.cells) for row in full) > len(full)
+    parted = [row for row in rows if not row.is_comment and sum(map(bool, row.cells)) >= 2]
+    return 2 * sum(any(row.values) for row in parted) > len(full)
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:

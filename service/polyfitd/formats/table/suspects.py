@@ -1,16 +1,23 @@
 """Signs that a table which reads cleanly does not mean what it seems to."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
+from polyfitd.deadline import Deadline
+from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_value
 from polyfitd.formats.table.columns import Table, unreadable
 from polyfitd.formats.table.layout import Layout
+from polyfitd.formats.table.rows import total_pattern
+from polyfitd.formats.table.splitting import BLANKS
 from polyfitd.numerics.arrays import Array
 from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import TableOptions
 
-_STAND_IN = re.compile(r"-?9{3,}(\.9+|\.0)|-99(\.9+|\.0)|99\.9+|-200\.0|-32768\.0|-?32767\.0|65535\.0|-?9\.91?e\+37")
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_TIGHT_COMMENT = re.compile(rf"(?m)^[ \t]*(?!{SPREADSHEET_ERROR})#(?![ #])(.+)".encode())
+_FEWEST_FOR_STEPS = 5
 _FEWEST_FOR_TOTALS = 4
 
 
@@ -49,33 +56,88 @@ def header_warnings(
     return [Notice(code="ragged_header", message=message)]
 
 
-def refuse_numbered_labels(text: bytes, layout: Layout) -> None:
-    """Under a column of names, #1 is more likely a sample than a comment."""
-    has_labels = b"#" in text and layout.rows[-1].has_text(0)
-    if has_labels and (found := re.search(rf"\n#\d+{re.escape(layout.delimiter)}".encode(), text)):
-        line = text.count(b"\n", 0, found.end()) + 1
+def refuse_numbers_as_names(layout: Layout, lines_above: int) -> None:
+    """A first row of years, wavelengths or pandas' 0,1 that is unlike the rows below it."""
+    first, *rest = layout.rows
+    columns = [c for c, cell in enumerate(first.cells) if re.fullmatch(r"[0-9]{1,9}", cell)]
+    if layout.header or len(columns) < max(2, sum(first.values)):
+        return
+    names = [int(first.cells[c]) for c in columns]
+    below = [[row.cells[c] for row in rest if c < len(row.cells) and _NUMBER.fullmatch(row.cells[c])] for c in columns]
+    if min(map(len, below)) < 2 or not any(
+        len(set(names)) == len(names) and names == sorted(names, reverse=way) for way in (False, True)
+    ):
+        return
+    numbers = [[float(cell.replace(",", ".")) for cell in cells] for cells in below]
+    is_far = [
+        max(min(rest) - name, name - max(rest)) > max(rest) - min(rest) > 0
+        for name, rest in zip(names, numbers, strict=True)
+    ]
+    if names == list(range(len(first.cells))):
+        has_decimals = [not any(cell.lstrip("-").isdecimal() for cell in cells) for cells in below]
+        # Whoever writes 2.0 below would have written 1.0 above.
+        pads = any(has and any(map(float.is_integer, rest)) for has, rest in zip(has_decimals, numbers, strict=True))
+        breaks_step = len(numbers[0]) > 2 and _has_even_steps(numbers[0]) and not _has_even_steps([0, *numbers[0]])
+        is_unlike = any(is_far) or all(has_decimals) or pads or breaks_step
+    elif all(map(_is_year, names)):
+        is_unlike = not any(all(map(_is_year, rest)) for rest in numbers)
+    else:
+        is_unlike = len(names) > 2 and all(is_far)
+    if is_unlike:
         raise unreadable(
-            f'Line {line} starts with #, so it is a comment, but looks like a row. Quote its label, or write "# ".'
+            f"Line {lines_above + 1} is unlike the rows below it, so its numbers may name the columns. "
+            "If they do, set header=true; if they are a point, set header=false."
         )
 
 
-def marker_warnings(table: Table, role: str, values: Array) -> list[Notice]:
-    """A value such as -999, standing far from the rest."""
-    notices = []
-    for extreme in (np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)):
-        if not _STAND_IN.fullmatch(repr(float(extreme))):
+def _is_year(number: float) -> bool:
+    return 1800 <= number <= 2100
+
+
+def _has_even_steps(numbers: list[float]) -> bool:
+    steps = [after - before for before, after in pairwise(numbers)]
+    return steps[0] != 0 and all(abs(step - steps[0]) <= 1e-6 * abs(steps[0]) for step in steps)
+
+
+def refuse_split_numbers(layout: Layout, options: TableOptions) -> None:
+    """One column of numbers such as 14,2 also reads as two columns of whole numbers."""
+    rows = layout.rows
+    if layout.delimiter != "," or options.delimiter or layout.header or layout.width != 2:
+        return
+    if not all(re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,15})(,[0-9]+)?", ",".join(row.cells)) for row in rows):
+        return
+    counts = len(rows) >= _FEWEST_FOR_STEPS and _has_even_steps([float(row.cells[0]) for row in rows])
+    has_fraction = any(re.match(r"0\d", cell) for row in rows for cell in row.cells[1:])
+    if not counts and (layout.has_title or has_fraction or any(row.places == 1 for row in rows)):
+        raise unreadable(
+            "The table may be one column, with commas inside its numbers. "
+            "If so, add a column of x; if it is two columns, set delimiter=comma."
+        )
+
+
+def refuse_labels_as_comments(text: bytes, start: int, layout: Layout, numeric: list[int], deadline: Deadline) -> None:
+    """Under a column of names, #1 or #general may be a name. A total, or another row's name, was commented out."""
+    if 0 in numeric or b"#" not in text or not any(row.has_text(0) and any(row.values) for row in layout.rows):
+        return
+    commented_out = set()
+    for found in _TIGHT_COMMENT.finditer(text, start):
+        deadline.check()
+        line = found[1].decode()
+        cells = line.split(None if layout.delimiter == BLANKS else layout.delimiter) or [""]
+        if cells[0] in commented_out or len(cells) <= max(numeric):
             continue
-        rest, count = values[(values != extreme) & ~np.isnan(values)], int((values == extreme).sum())
-        if len(rest) < 2:
+        if not all(is_value(cells[c].strip(' "')) for c in numeric):
             continue
-        is_only_negative = role != "x" and count > 1 and extreme < 0 <= rest.min()
-        if is_only_negative or np.abs(rest - extreme).min() > np.ptp(rest):
-            message = (
-                f"{table.where(role, int((values == extreme).argmax()))}: {extreme:g} ({count:,} in all) was fitted as "
-                f"a number. If it means missing, add na_values={extreme:g}."
+        if not (
+            re.match(total_pattern("$"), cells[0].lower())
+            or (cells[0] and f"\n{cells[0]}{layout.delimiter}".encode() in text)
+        ):
+            number = text.count(b"\n", 0, found.end()) + 1
+            raise unreadable(
+                f"Line {number} starts with #, so it is a comment, but looks like a row. "
+                'Quote its label, or write "# " to leave it out.'
             )
-            notices.append(Notice(code="suspected_missing_marker", message=message))
-    return notices
+        commented_out.add(cells[0])
 
 
 def refuse_unlabelled_totals(table: Table, x: Array, y: Array) -> None:

@@ -1,16 +1,20 @@
 """A text table: decode it, find its layout, choose its columns and read them."""
 
-import logging
 from contextlib import suppress
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 
+from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.habits import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.rows import RowReader
-from polyfitd.formats.table.suspects import header_warnings, refuse_numbered_labels
+from polyfitd.formats.table.suspects import (
+    header_warnings,
+    refuse_labels_as_comments,
+    refuse_numbers_as_names,
+    refuse_split_numbers,
+)
 from polyfitd.formats.table.tidy import is_tidy, tidy
 from polyfitd.numerics.arrays import spans
 from polyfitd.operations.budget import Budget
@@ -21,21 +25,23 @@ _FEW_LINES, _MANY_LINES, _SAMPLE_BYTES = 24, 2000, 2**19
 _LONGEST_LINE = 2**16
 _SPARE_LINES = 10_000  # for titles, comments and empty rows
 
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the log has one line per request
 
-
-def read_text(body: bytes, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
+def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
     if advice := other_format(body):
         raise unreadable(advice)
-    _check_line_count(body, budget)
-    text = _as_lines(_as_utf8(body))
+    text = as_utf8(body, charset, "unreadable_table")
+    _check_line_count(text, budget)
+    text = _as_lines(text)
     skipped = options.skip_rows or 0
     top = _offset(text, skipped)
     layout, chosen = _survey(text[top : top + _SAMPLE_BYTES], options, is_batch)
     numeric = [column for role, column in chosen.items() if role != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
-    refuse_numbered_labels(text, layout)
+    refuse_labels_as_comments(text, top, layout, numeric, budget.deadline)
+    refuse_split_numbers(layout, options)
+    if options.header is None:
+        refuse_numbers_as_names(layout, lines_above)
     warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith(b'"', start))
 
     if is_tidy(text, start, layout.delimiter):
@@ -58,11 +64,6 @@ def _check_line_count(body: bytes, budget: Budget) -> None:
 
     if len(body) > most:
         check_size(count("\n") or count("\r"), "lines", most, f"max_points and {_SPARE_LINES:,} more", "Send fewer.")
-
-
-def _as_utf8(body: bytes) -> bytes:
-    decoded = UnicodeDammit(body, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return body if decoded.isascii() and len(decoded) == len(body) else decoded.encode()  # which spares a copy
 
 
 def _as_lines(text: bytes) -> bytes:

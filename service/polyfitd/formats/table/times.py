@@ -2,115 +2,139 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
-from polyfitd.formats.table.columns import Table, first_row
+from polyfitd.deadline import Deadline
+from polyfitd.formats.table.columns import Table
 from polyfitd.formats.table.numbers import without_markers
+from polyfitd.numerics.arrays import Array, Mask, spans
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
+from polyfitd.schemas.times import strptime
+from polyfitd.schemas.times.grammar import AFTER_DATE, DATES, clock_format, format_pattern
+from polyfitd.schemas.times.reader import END, NOT_A_TIME, Microseconds, read_cells
 
-# How a date begins, and the ways to read one that does.
-_DATES = {
-    r"\d{4}-\d\d?-\d": ["%Y-%m-%d"],
-    r"\d{4}-\d\d$": ["%Y-%m"],
-    r"\d{4}/\d\d?/\d": ["%Y/%m/%d"],
-    r"\d{4}\.\d\d?\.\d\d?\b": ["%Y.%m.%d"],
-    r"\d\d?/\d\d?/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
-    r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
-    r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
-    r"\d\d?-[A-Za-z]+-\d{4}": ["%d-%B-%Y"],
-    r"\d\d? [A-Za-z]+ \d{4}": ["%d %B %Y"],
-    r"[A-Za-z]+ \d\d?, \d{4}": ["%B %d, %Y"],
-    r"[A-Za-z]+ \d\d? \d{4}": ["%B %d %Y"],
-}
-_CLOCKS = [
-    "",
-    *(
-        joint + clock + zone
-        for zone in ("", "%#z", " UTC")
-        for clock in ("%H:%M:%S", "%H:%M:%S%.f", "%H:%M")
-        for joint in "T "
-    ),
-    " %I:%M:%S %p",
-    " %I:%M %p",
-]
-_PROBE = 200  # unread cells on which each clock is tried
-_HALF_A_DAY = 43_200_000_000
-_YEAR_100, _YEAR_10000 = -59_011_459_200_000_000, 253_402_300_800_000_000
+_STEP = 2**15  # cells between looks at the clock
+_SAMPLE = 1000
+_DIGITS_ONLY = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def read_times(table: Table, options: TableOptions) -> pl.Series | None:
-    """Microseconds since 1970, or None if x is not times."""
-    if table.cells["x"].dtype != pl.String or not (options.date_format or _may_be_times(table.cells["x"])):
+def read_times(table: Table, options: TableOptions, deadline: Deadline) -> Microseconds | None:
+    """(rows,), NOT_A_TIME where x is missing; or None if x is not times."""
+    cells = table.cells["x"]
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.to_physical().fill_null(NOT_A_TIME).to_numpy()
+    if cells.dtype != pl.String or options.date_format == "none":
         return None
-    cells = without_markers(table.cells["x"], options)
+    dates = [] if options.time_format else _possible_dates(cells, options)
+    if not (dates or options.time_format):
+        return None
+    cells = without_markers(cells, options)
     if cells.null_count() == len(cells):
         return None
-    first = int(cells.is_not_null().arg_max() or 0)
-    if options.date_format and "%Z" in options.date_format:
-        raise table.refusal(
-            "x", first, "%Z would ignore the zone. Write UTC itself in `date_format`, or send offsets and use %z."
-        )
-    if options.date_format:
-        try:
-            readings = {options.date_format: _parse(cells, options.date_format)}
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            raise table.refusal(
-                "x", first, "`date_format` is not a whole strftime format. Try one like %d/%m/%Y %H:%M."
-            ) from None
-    elif dates := next((dates for start, dates in _DATES.items() if re.match(start, cells[first])), None):
-        if re.search(r":\d\d,\d", cells[first]):
-            cells = cells.str.replace(r"(:\d\d),", "${1}.")
-        readings = {date: _parse_any_clock(cells, date) for date in dates}
+    if name := options.time_format:
+        times = _in_given_format(table, cells, name, deadline)
     else:
-        return None
-
-    name, times = min(readings.items(), key=lambda reading: reading[1].null_count())
-    if times.null_count() > cells.null_count():
+        name, times = _in_best_spelling(table, cells, dates, deadline)
+    if (is_bad := (times == NOT_A_TIME) & cells.is_not_null().to_numpy()).any():
         fix = "Correct it, set `date_format`, or list it in `na_values`."
         table.reject(
             "x",
-            times.is_null() & cells.is_not_null(),
+            pl.Series(is_bad),
             lambda row: f"{excerpt(cells[row])} is not a time in the format {excerpt(name)}. {fix}",
         )
-    # A format with no date reads every time into the first day of the year 1.
-    if (times < _YEAR_100).all() and (row := first_row(times.diff() < -_HALF_A_DAY)) is not None:
-        raise table.refusal("x", row, "the clock starts again, and there is no date to say on which day. Add the date.")
-    for other_name, other in readings.items():
-        if other.null_count() == times.null_count() and (row := first_row(other != times)) is not None:
-            clock = next(clock for clock in _CLOCKS if _parse(cells.slice(row, 1), name + clock).count())
+    return times
+
+
+def refuse_dates_as_numbers(table: Table, x: Array) -> None:
+    """As numbers, 20240131 and 20240201 are 70 days apart."""
+    sample = x[:: len(x) // _SAMPLE + 1]
+    if not np.fmax.reduce(sample, initial=0) >= 190001:
+        return
+    sample = sample[np.isfinite(sample)]
+    digits = len(f"{sample[len(sample) // 2]:.0f}") if len(sample) else 0
+    if digits not in _DIGITS_ONLY:
+        return
+    name, years = _DIGITS_ONLY[digits], sample / 10 ** (digits - 4)
+    likely = sample[(years >= 1900) & (years < 2100) & (sample % 1 == 0)]
+    times, _ = read_cells("".join(f"{number:.0f}{END}" for number in likely).encode(), (str(format_pattern(name)),))
+    if (is_date := times != NOT_A_TIME).sum() >= 0.9 * len(sample):  # a mistyped date does not make them numbers
+        first = likely[is_date.argmax()]
+        raise table.refusal(
+            "x",
+            int((x == first).argmax()),
+            f"{first:.0f} may be a date or a number. "
+            f"Set `date_format` to {name} for dates (in a URL, % is %25), or to none for numbers.",
+        )
+
+
+def _possible_dates(cells: pl.Series, options: TableOptions) -> list[str]:
+    """The spellings that the first cell with a digit begins with, which spares a column of numbers the work."""
+    for part in cells.head(_SAMPLE), cells:
+        known = without_markers(part, options)
+        if len(known := known.filter(known.str.contains(r"\d"))):
+            return [name for name, date in DATES.items() if re.match(rf"{date}(?!\d)", known[0].lower())]
+    return []
+
+
+def _read(cells: pl.Series, pattern: str, deadline: Deadline) -> tuple[Microseconds, Mask]:
+    """No cell may hold END: both readers refuse NUL characters."""
+    times, is_cut = np.empty(len(cells), np.int64), np.empty(len(cells), bool)
+    for span in spans(len(cells), deadline, _STEP):
+        part = cells[span].fill_null("") if cells.null_count() else cells[span]
+        times[span], is_cut[span] = read_cells(part.str.join(END).cast(pl.Binary).item() + END.encode(), (pattern,))
+    return times, is_cut
+
+
+def _in_best_spelling(table: Table, cells: pl.Series, dates: list[str], deadline: Deadline) -> tuple[str, Microseconds]:
+    readings = {name: _read(cells, DATES[name] + AFTER_DATE, deadline) for name in dates}
+    unread = {name: np.count_nonzero(times == NOT_A_TIME) for name, (times, _) in readings.items()}
+    best = min(dates, key=unread.__getitem__)
+    times, table.is_cut = readings.pop(best)
+    for name, (other, _) in readings.items():
+        if (
+            unread[name] == unread[best]
+            and (differs := (other != times) & (other != NOT_A_TIME) & (times != NOT_A_TIME)).any()
+        ):
+            row = int(differs.argmax())
+            clock = clock_format(best, cells[row])
             raise table.refusal(
                 "x",
                 row,
                 f"{excerpt(cells[row])} may be day first or month first, and no row settles it. "
-                f"Set `date_format` to {name}{clock} or {other_name}{clock} (in a URL, % is %25 and a space %20).",
+                f"Set `date_format` to {best}{clock} or {name}{clock} (in a URL, % is %25 and a space %20).",
             )
+    return best, times
+
+
+def _in_given_format(table: Table, cells: pl.Series, date_format: str, deadline: Deadline) -> Microseconds:
+    is_given = cells.is_not_null().to_numpy()
+    try:
+        date_format = strptime.checked_format(date_format)
+    except ValueError as error:
+        raise table.refusal("x", int(is_given.argmax()), str(error)) from None
+    if pattern := format_pattern(date_format):
+        times, table.is_cut = _read(cells, pattern, deadline)
+    else:
+        times = np.full(len(cells), NOT_A_TIME)
+    for row in map(int, np.flatnonzero(is_given & (times == NOT_A_TIME))):
+        deadline.check()
+        times[row] = strptime.read_one(cells[row], date_format)
+        if times[row] == NOT_A_TIME and "group" not in table.cells:
+            return times  # one bad cell fails the request
+    if strptime.directives(date_format) & set("yx"):
+        times = strptime.closest_centuries(times)
+    if period := strptime.period(date_format):
+        _refuse_restart(table, times, period)
     return times
 
 
-def _may_be_times(cells: pl.Series) -> bool:
-    """A look at the top spares a column of numbers the work."""
-    top = [cell.strip() for cell in cells.drop_nulls().head(1000).to_list() if any(map(str.isdigit, cell))]
-    return not top or any(re.match(start, top[0]) for start in _DATES)
-
-
-def _parse(cells: pl.Series, strftime: str) -> pl.Series:
-    times = cells.str.to_datetime(strftime, strict=False, time_unit="us", cache=False).to_physical()
-    # %Y also reads 24, as the year 24.
-    is_possible = times.is_between(_YEAR_100 if "%Y" in strftime else -(2**63), _YEAR_10000, closed="left")
-    return times.set(~is_possible.fill_null(True), None)
-
-
-def _parse_any_clock(cells: pl.Series, date: str) -> pl.Series:
-    """Rows may differ in how they give the time of day: spreadsheets leave out midnight."""
-    times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
-    while len(rows := (times.is_null() & cells.is_not_null()).arg_true()):
-        probe = cells.gather(rows.head(_PROBE))
-        clock = next((clock for clock in _CLOCKS if _parse(probe, date + clock).count()), None)
-        if clock is None:
-            break
-        is_whole = len(rows) == len(cells)
-        times = (
-            _parse(cells, date + clock) if is_whole else times.scatter(rows, _parse(cells.gather(rows), date + clock))
+def _refuse_restart(table: Table, times: Microseconds, period: int) -> None:
+    rows = np.flatnonzero(times != NOT_A_TIME)
+    if (falls := np.diff(times[rows]) < -period // 2).any():
+        raise table.refusal(
+            "x",
+            int(rows[falls.argmax() + 1]),
+            "the times start again, and there is no date or year to place them by. Add the whole date.",
         )
-    return times
