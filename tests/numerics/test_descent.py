@@ -101,7 +101,13 @@ def test_every_optimizer_nears_the_optimum(optimizer, batch_size, loss):
 @pytest.mark.parametrize("loss", ["squared", "absolute"])
 @pytest.mark.parametrize(
     ("law", "count", "order"),
-    [("lognormal", 300, 3), ("normal", 10_000, 10), ("lognormal", 300, 8), ("standard_cauchy", 200, 4)],
+    [
+        ("lognormal", 300, 3),
+        ("normal", 10_000, 10),
+        ("lognormal", 300, 8),
+        ("lognormal", 10_000, 10),
+        ("standard_cauchy", 200, 4),
+    ],
 )
 def test_default_descent_converges_on_uneven_x(law, count, order, loss, seed):
     random = np.random.default_rng(seed)

@@ -18,6 +18,8 @@ from polyfitd.numerics.system import System
 
 Batch = tuple[Design, Iterable[tuple[slice, Array]], int]  # points, the blocks of them to use, their number
 
+_MOST_BLUR = 1e-6  # of the spread of y: rounding excuses no more than this
+
 
 class Measures(NamedTuple):
     mean_loss: float
@@ -93,6 +95,10 @@ class SquaredLoss(Objective):
         # By Cauchy-Schwarz, no fitted value is further off than this many times the distance in the image.
         self._reach = math.sqrt(design.variances(system.covariance_factor).max())
         floor = self._reach * math.sqrt(self.total_weight) * self.rounding
+        # The gradient comes from the float64 factor, whose own optimum is a little off where x is very uneven.
+        blur = norm(triangle @ (system.chebyshev(system.solve()) - optimum.chebyshev))
+        blur += EPSILON * norm(np.abs(triangle) @ np.abs(optimum.chebyshev))
+        floor = max(floor, min(2 * self._reach * blur, _MOST_BLUR * self.spread))
         self.converged_within = self.stop_within = max((tolerance or 1e-9) * self.spread, floor)
 
     def measure(self, v: Array) -> Measures:
