@@ -118,6 +118,8 @@ def test_a_column_called_weights_or_sigma_is_used_unless_columns_are_chosen(role
 def test_sigma_is_not_used_where_it_is_y_or_empty_or_has_a_rival():
     assert fit_table(table("strain,sigma", X, Y))["columns"] == {"x": "strain", "y": "sigma"}
     assert same(fit_table(table("x,y,sigma", X, Y, [""] * 4)), fit(X, Y, 1))
+    results = fit_table(table("group,x,y,sigma", "aaaa", X, Y, ["low", "", "", ""]), path=BATCH)["results"]
+    assert "'low' is not a number" in results[0]["error"]["detail"]
     assert "do not combine" in refusal(fit_table, table("x,y,sigma,weights", X, Y, X, X)).detail
 
 

@@ -108,6 +108,10 @@ def test_a_format_that_strptime_would_refuse_or_partly_ignore_is_refused(date_fo
 
 def test_dates_with_no_year_may_not_start_again():
     assert "Line 3" in refusal(fit_table, table(["31 Dec", "01 Jan"]), date_format="%d %b").detail
+    assert "Line 4" in refusal(fit_table, table(["2 Jan", "1 Jan", "31 Dec", "30 Dec"]), date_format="%d %b").detail
+    each_from_january = "group,x,y\na,1 Jan,0\na,1 Dec,334\nb,1 Jan,0\nb,1 Dec,668\n"
+    results = fit_table(each_from_january, path="/v1/fit/batch", date_format="%d %b")["results"]
+    assert [each["fit"]["coefficients"] for each in results] == [[0, 1], [0, 2]]
 
 
 @pytest.mark.parametrize("clock", ["", " %H:%M", " %I:%M:%S %p", "T%H:%M:%S.%f%z"])

@@ -9,7 +9,7 @@ from polyfitd.formats.query import Query, read_query
 from polyfitd.formats.table.arrow import read_arrow
 from polyfitd.formats.table.columns import Table, first_row
 from polyfitd.formats.table.markers import far_markers
-from polyfitd.formats.table.numbers import read_numbers
+from polyfitd.formats.table.numbers import read_numbers, without_markers
 from polyfitd.formats.table.suspects import refuse_unlabelled_totals
 from polyfitd.formats.table.text import read_text
 from polyfitd.formats.table.times import read_times, refuse_dates_as_numbers
@@ -49,6 +49,9 @@ def read_table(
 
 
 def _columns(table: Table, options: TableOptions, budget: Budget) -> dict[str, Positions]:
+    for role in "weights", "sigma":
+        if role in table.cells and getattr(options, role) is None and _is_empty(table.cells[role], options):
+            del table.cells[role], table.labels[role]  # a heading over an empty column
     times = read_times(table, options, budget.deadline)
     roles = [role for role in table.cells if role != "group" and (role != "x" or times is None)]
     columns: dict[str, Positions] = read_numbers(table, roles, options)
@@ -56,10 +59,13 @@ def _columns(table: Table, options: TableOptions, budget: Budget) -> dict[str, P
         columns["x"] = times.view(TIME)
     elif options.date_format is None:
         refuse_dates_as_numbers(table, columns["x"])
-    for role in "weights", "sigma":
-        if role in columns and getattr(options, role) is None and np.isnan(columns[role]).all():
-            del columns[role], table.labels[role]  # a heading over an empty column
     return columns
+
+
+def _is_empty(cells: pl.Series, options: TableOptions) -> bool:
+    return not (
+        without_markers(cells, options) if cells.dtype == pl.String else cells.cast(pl.Float64).fill_nan(None)
+    ).count()
 
 
 def _points(

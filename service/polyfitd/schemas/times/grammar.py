@@ -61,10 +61,11 @@ _CLOCK = (
     r"(?P<hour>\d\d?)(?:(?P<colon>:?)(?P<minute>\d\d?)(?:(?P=colon)(?P<second>\d\d?)(?:[.,](?P<fraction>\d+))?)?)?"
     r"(?: ?(?P<half>[ap])m)?"
 )
+_ZONE = f"(?: ?(?:z|utc|{_OFFSET}))?"
 _HAS_COLON = r"(?=\d\d?:)"
 _JOINT = rf"(?:t(?=(?:\d\d)+(?!\d))|[t ] *{_HAS_COLON})"
 # A zone may follow a bare date, but not with a minus: 2024-01-01-05:00 may be five o'clock.
-AFTER_DATE = rf"(?:{_JOINT}{_CLOCK}|(?![- ]))(?: ?(?:z|utc|{_OFFSET}))?"
+AFTER_DATE = rf"(?:{_JOINT}{_CLOCK}|(?![- ])){_ZONE}"
 
 ISO_8601 = tuple(date + AFTER_DATE for date in _ISO_DATES.values())
 
@@ -73,7 +74,7 @@ def _any_time() -> str:
     """Also what needs `date_format`: two-digit years, months in other languages, zones' names and bare clocks."""
     short = (date.replace(_DIRECTIVES["%Y"], r"\d\d") for name, date in DATES.items() if name.endswith("%Y"))
     dates = "|".join((*DATES.values(), *short)).replace(_DIRECTIVES["%B"], "[a-z]{3,9}")
-    pattern = f"(?:(?:{dates}){AFTER_DATE}|{_HAS_COLON}{_CLOCK}(?:z|{_OFFSET})?)(?: [a-z]{{2,3}}t)?"
+    pattern = f"(?:(?:{dates}){AFTER_DATE}|{_HAS_COLON}{_CLOCK}{_ZONE})(?: [a-z]{{2,3}}t)?"
     return re.sub(r"\?P<\w+>", "?:", pattern.replace("(?P=colon)", ":?"))
 
 

@@ -65,11 +65,19 @@ def read_cells(text: bytes, patterns: tuple[str, ...]) -> tuple[Microseconds, Ma
 
     A cell that no pattern reads, or whose time does not exist, is NOT_A_TIME.
     """
-    count, groups = _by_shape(text)
-    times, is_cut = np.full(count, NOT_A_TIME), np.zeros(count, bool)
-    for outline, rows, codes in groups:
-        if shape := _match(outline, patterns):
-            times[rows], is_cut[rows] = _add_up(shape, codes)
+    codes, outlines, end = np.frombuffer(text, np.uint8), text.translate(_TO_SHAPE), END.encode()
+    width = text.find(end) + 1
+    if width and outlines == outlines[:width] * (count := len(text) // width):  # one shape, as programs write them
+        times, is_cut = np.full(count, NOT_A_TIME), np.zeros(count, bool)
+        if width <= _LONGEST and (shape := _match(outlines[: width - 1], patterns)):
+            times[:], is_cut[:] = _add_up(shape, codes.reshape(count, width)[:, :-1])
+        return times, is_cut
+    cells, ends = outlines.lower().split(end)[:-1], np.flatnonzero(codes == 0)
+    times, is_cut = np.full(len(cells), NOT_A_TIME), np.zeros(len(cells), bool)
+    for outline, rows in _rows_of_each(cells):
+        if len(outline) < _LONGEST and (shape := _match(outline, patterns)):
+            characters = sliding_window_view(codes, len(outline))[ends[rows] - len(outline)]
+            times[rows], is_cut[rows] = _add_up(shape, characters)
     return times, is_cut
 
 
@@ -79,23 +87,11 @@ def is_too_fine(times: NDArray[np.datetime64]) -> bool:
     return len(known) > 1 and bool(known.max() - known.min() < np.timedelta64(1, "s"))
 
 
-def _by_shape(text: bytes) -> tuple[int, Iterator[tuple[bytes, Indices | slice, NDArray[np.uint8]]]]:
-    """The number of cells, and each shape with its rows and their characters (rows, width)."""
-    codes, outlines, end = np.frombuffer(text, np.uint8), text.translate(_TO_SHAPE), END.encode()
-    width = text.find(end) + 1
-    if 0 < width <= _LONGEST and outlines == outlines[:width] * (count := len(text) // width):
-        return count, iter([(outlines[: width - 1], slice(None), codes.reshape(count, width)[:, :-1])])
-    cells = outlines.lower().split(end)[:-1]
-    numbers = {outline: number for number, outline in enumerate(dict.fromkeys(cells))}
+def _rows_of_each(cells: list[bytes]) -> Iterator[tuple[bytes, Indices]]:
+    numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
     kinds = np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
-    order, bounds = kinds.argsort(kind="stable"), np.append(0, np.bincount(kinds).cumsum())
-    ends = np.flatnonzero(codes == 0)
-    return len(cells), (
-        (outline, rows, sliding_window_view(codes, len(outline))[ends[rows] - len(outline)])
-        for outline, number in numbers.items()
-        if 0 < len(outline) < _LONGEST
-        for rows in [order[bounds[number] : bounds[number + 1]]]
-    )
+    order, bounds = kinds.argsort(kind="stable"), [0, *np.bincount(kinds).cumsum().tolist()]
+    return ((cell, order[bounds[number] : bounds[number + 1]]) for cell, number in numbers.items())
 
 
 @lru_cache(maxsize=512)
@@ -122,6 +118,7 @@ def _match(outline: bytes, patterns: tuple[str, ...]) -> _Shape | None:
 
 
 def _add_up(shape: _Shape, codes: NDArray[np.uint8]) -> tuple[Microseconds, Mask]:
+    """`codes` is (cells, characters). A result that is the same for every cell may be a scalar."""
     written = np.empty((len(shape.fields), len(codes)), np.int32)
     for start in range(0, len(codes), _BLOCK):
         digits = (codes[start : start + _BLOCK] - ord("0")).astype(np.float32)
