@@ -1,8 +1,10 @@
 import json
+import random
 
 import numpy as np
 import pytest
 
+from polyfitd.refusal import Refusal
 from tests.support.calls import call, fit, refusal
 
 COUNT = 40_000  # several pieces, in and out
@@ -85,3 +87,40 @@ def test_a_list_may_end_anywhere_near_a_cut(shape):
         points = f'{{"x":{listed},"y":{listed}}}' if shape == "columns" else listed
         body = f'{{"points":{points},"through":[[0,1],[1,1]],"order":1,"residuals":false}}'
         assert call("/v1/fit", body.encode())["statistics"]["n"] == count
+
+
+def outcome(path, body):
+    try:
+        return call(path, body.encode())
+    except Refusal as found:
+        return found.code
+
+
+@pytest.mark.parametrize(
+    ("path", "template"),
+    [
+        ("/v1/fit", '{"points": {"x": %s, "y": [1, 3, 4], "x": [0, 1, 2]}, "order": 1}'),
+        ("/v1/fit", '{"points": {"x": [0, 1, 2], "y": [1, 3, 4], "x": %s}, "order": 1}'),
+        ("/v1/fit", '{"points": %s, "points": [[0, 1], [1, 3]], "order": 1}'),
+        ("/v1/fit", '{"points": {"y": %s}, "points": [[0, 1], [1, 3]], "order": 1}'),
+        ("/v1/fit", '{"points": %s, "order": 1}'),
+        ("/v1/evaluate", '{"x": %s, "coefficients": [1, 2], "x": [1]}'),
+        ("/v1/fit/batch", '{"series": [{"id": "a", "points": %s}], "order": 1}'),
+        ("/v1/fit/batch", '{"series": [{"id": "a", "points": {"x": [0, 1, 2], "y": %s}}], "order": 1}'),
+        ("/v1/fit/batch", '{"series": [{"id": "a", "points": {"x": [0], "y": [0], "z": {"x": %s}}}], "order": 1}'),
+    ],
+)
+def test_a_body_reads_the_same_whether_small_or_large(path, template):
+    """Blanks make a body large, and so give it to the other reader."""
+    chance = random.Random(template)
+    lists = ["[0, 1.5, 2e0]", "[[0, 1], [1, 3], [2, 4]]", '[{"x": 0, "y": 1}, {"x": 1, "y": 3}]']
+    slips = ["", "", ",", " ", "-", ".", "0", "e999", "null", "NaN", "tru", '"', '"a"', "\\", ":", *"[]{}"]
+    codes = set()
+    for _ in range(200):
+        text = chance.choice(lists)
+        at = chance.randrange(1, len(text))
+        body = template % (text[:at] + chance.choice(slips) + text[at + chance.randrange(3) :])
+        small = outcome(path, body)
+        assert outcome(path, body + " " * 20_000) == small, body
+        codes.add(small if isinstance(small, str) else "served")
+    assert {"served", "malformed_body"} <= codes

@@ -8,7 +8,7 @@ import codecs
 import re
 import secrets
 import struct
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -95,7 +95,10 @@ class _Lifter:
         size = limit - room + len(body) - copied
         fix = "Send only this route's fields, and points in one of their shapes."
         check_size(size, "bytes of JSON outside the lists of points", limit, "set by max_series", fix)
-        return _restore(_parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points"), lifted)
+        data = _restore(_parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points"), lifted)
+        for unused in lifted.values():  # such as the first under a repeated key: it must still be JSON
+            deque(unused.read(), maxlen=0)
+        return data
 
     def _lift(self, key: bytes, opening: int) -> tuple[Pieces, int]:
         """Find the commas at which to cut the list that opens here, counting its items on the way."""
@@ -108,7 +111,7 @@ class _Lifter:
             count += items
             self._check_count(key, count)
         self._counts[key] += count
-        return Pieces(partial(self._pieces, cuts, has_rows)), cuts[-1] + 1
+        return Pieces(partial(self._pieces, cuts, key == b"points")), cuts[-1] + 1
 
     def _cut_values(self, start: int) -> tuple[int, int]:
         """Where the piece that starts here ends, and the number of its items."""
@@ -159,12 +162,12 @@ class _Lifter:
                 f"{settings.max_samples:,} values to evaluate or invert (max_samples). Send fewer in each request.",
             )
 
-    def _pieces(self, cuts: list[int], has_rows: bool) -> Iterator[Piece]:
+    def _pieces(self, cuts: list[int], is_points: bool) -> Iterator[Piece]:
         view = memoryview(self._body)
         for start, end in pairwise(cuts):
             self._budget.deadline.check()
             text = b"".join((b"[", view[start + 1 : end], b"]"))
-            piece: Piece | None = _plain_numbers(text, has_rows)
+            piece: Piece | None = _plain_numbers(text, is_points)
             if piece is None:
                 piece = _parse(text, f"in the list near byte {start:,}")
             if not len(piece) and len(cuts) > 2:
@@ -174,13 +177,13 @@ class _Lifter:
             yield piece
 
 
-def _plain_numbers(text: bytes, has_rows: bool) -> Array | None:
-    """A list of numbers, or of pairs of them, as an array. Anything else is left for the schema to judge."""
+def _plain_numbers(text: bytes, is_points: bool) -> Array | None:
+    """A column of numbers, or points that are pairs of them, as an array. Anything else is left for the schema to judge."""
     if b"u" in text or b"a" in text or b'"' in text:  # true, null, false, NaN or text
         return None
     try:
         numbers = orjson.loads(text)
-        if has_rows:
+        if is_points:
             if set(map(len, numbers)) != {2}:
                 return None
             numbers = list(chain.from_iterable(numbers))
@@ -188,14 +191,27 @@ def _plain_numbers(text: bytes, has_rows: bool) -> Array | None:
         array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
     except (ValueError, TypeError, struct.error):
         return None
-    return array.reshape(-1, 2) if has_rows else array
+    return array.reshape(-1, 2) if is_points else array
 
 
-def _restore(value: object, lifted: dict[str, Pieces]) -> object:
-    if isinstance(value, str):
-        return lifted.get(value, value)
+def _restore(value: object, lifted: dict[str, Pieces], is_in_series: bool = False) -> object:
+    """Move each list from `lifted` back to the place of its mark."""
+    if isinstance(value, str) and value in lifted:
+        return _read_ahead(lifted.pop(value)) if is_in_series else lifted.pop(value)
     if isinstance(value, dict):
         for name, item in value.items():
-            is_series = name == "series" and isinstance(item, list)
-            value[name] = [_restore(each, lifted) for each in item] if is_series else _restore(item, lifted)
+            if name == "series" and isinstance(item, list):
+                value[name] = [_restore(each, lifted, is_in_series=True) for each in item]
+            else:
+                value[name] = _restore(item, lifted, is_in_series)
     return value
+
+
+def _read_ahead(pieces: Pieces) -> Pieces:
+    """A batch outlives a series that is refused half read, so broken JSON in the rest must be found first.
+
+    Arrays are kept. Pieces of Python objects are too large to keep, and are parsed again.
+    """
+    arrays = [None if isinstance(piece, list) else piece for piece in pieces.read()]
+    kept = [array for array in arrays if array is not None]
+    return Pieces(lambda: kept) if len(kept) == len(arrays) else pieces
