@@ -21,6 +21,13 @@ def test_the_committed_document_is_current(client):
     assert client.get("/openapi.json").json() == DOCUMENT, "run: make openapi"
 
 
+def test_generated_clients_get_64_bits(client):
+    nodes = []
+    document = client.get("/openapi.json").json(object_hook=lambda node: nodes.append(node) or node)
+    assert {node.get("format") for node in nodes if node.get("type") == "number"} == {"double"}
+    assert '"int64"' in json.dumps(document["components"]["schemas"]["GeneratorSpec"]["properties"]["seed"])
+
+
 def test_every_field_and_parameter_is_described():
     for name, schema in DOCUMENT["components"]["schemas"].items():
         assert [field for field, value in schema["properties"].items() if not value.get("description")] == [], name

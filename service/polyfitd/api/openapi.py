@@ -1,5 +1,6 @@
 """The OpenAPI document, made from the same schemas that validate."""
 
+import math
 from typing import Any
 
 from fastapi import FastAPI
@@ -70,7 +71,21 @@ def build_document(app: FastAPI, needs_key: bool) -> Json:
             "description": "Needed only where the server sets `api_key`.",
         }
     }
+    _state_widths(document)
     return document
+
+
+def _state_widths(node: object) -> None:
+    """Without a format, client generators choose 32 bits, which rounds the points and overflows a seed."""
+    if isinstance(node, dict):
+        if node.get("type") == "number":
+            node["format"] = "double"
+        elif node.get("type") == "integer" and node.get("maximum", math.inf) >= 2**31:
+            node["format"] = "int64"
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            _state_widths(child)
 
 
 def _reference(kind: type) -> Json:
