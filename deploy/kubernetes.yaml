@@ -32,9 +32,10 @@ spec:
           env:
             - {name: POLYFITD_LOG_FORMAT, value: json}
             - {name: POLYFITD_DRAIN_SECONDS, value: "10"}
+            # No pod starts without this Secret. To serve with no key, delete the variable.
             - name: POLYFITD_API_KEY
               valueFrom:
-                secretKeyRef: {name: polyfitd, key: api-key, optional: true}
+                secretKeyRef: {name: polyfitd, key: api-key}
           # One worker at the default limits: see docs/operation.md.
           resources:
             requests: {cpu: "1", memory: 2560Mi}
