@@ -44,6 +44,7 @@ def main() -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http="polyfitd.api.connection:Connection",
             ws="none",
             timeout_keep_alive=75,  # longer than a proxy's, so that it is never this side that closes first
             timeout_lame_duck=settings.drain_seconds,

@@ -1,6 +1,7 @@
 """Every setting is a flag (--max-points) and a variable (POLYFITD_MAX_POINTS)."""
 
 import json
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", description="Address to listen on")
     port: int = Field(8000, ge=0, le=65535, description="Port to listen on")
     workers: PositiveInt = Field(1, description="Processes; each uses about one core")
+    root_path: str = Field("", description="The prefix under which a proxy serves polyfitd, such as /polyfitd")
 
     max_body_bytes: PositiveInt = Field(128 * MEBIBYTE, description="Per request, after decompression too")
     max_points: PositiveInt = Field(5_000_000, description="Per request, generated ones too")
@@ -35,7 +37,7 @@ class Settings(BaseSettings):
     max_buffered_bytes: PositiveInt = Field(
         256 * MEBIBYTE, description="Bodies and replies that a worker holds at once; more gets a 503"
     )
-    stall_seconds: PositiveFloat = Field(10, description="How long an upload or download may stand still")
+    stall_seconds: PositiveFloat = Field(10, description="How long headers may take, and a transfer may stand still")
     drain_seconds: NonNegativeInt = Field(1, description="How long to keep serving after SIGTERM, with /readyz failing")
     shutdown_seconds: PositiveInt = Field(35, description="How long requests in flight then have to finish")
 
@@ -52,6 +54,15 @@ class Settings(BaseSettings):
         if not isinstance(value, str):
             return value
         return json.loads(value) if value.startswith("[") else value.replace(",", " ").split()
+
+    @field_validator("root_path")
+    @classmethod
+    def _check_prefix(cls, prefix: str) -> str:
+        """It goes into links and pages as it is."""
+        prefix = f"/{prefix.strip('/')}".rstrip("/")
+        if not re.fullmatch(r"(/[\w.~:@+-]+)*", prefix, re.ASCII):
+            raise ValueError("give only a path of letters, digits and _.~:@+-, such as /tools/polyfitd")
+        return prefix
 
     @field_validator("api_key")
     @classmethod

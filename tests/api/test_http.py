@@ -68,12 +68,40 @@ def test_accept_chooses_the_reply(client, accept, media_type):
     assert response.headers.get("polyfitd-warnings") == (None if "json" in media_type else "no_degrees_of_freedom")
 
 
+@pytest.mark.parametrize("accepts", [("text/csv", "application/xml"), ("application/xml", "text/csv")])
+def test_two_accept_lines_are_one_list(client, accepts):
+    response = client.post("/v1/fit", json=BODY, headers=[("accept", each) for each in accepts])
+    assert response.headers["content-type"] == "text/csv"
+
+
+@pytest.mark.parametrize("accept", ["*/*", "text/csv", "application/xml"])
+def test_caches_are_told_that_accept_matters(client, accept):
+    assert client.post("/v1/fit", json=BODY, headers={"accept": accept}).headers["vary"] == "Accept"
+
+
 @pytest.mark.parametrize("page", ["/", "/redoc"])
 def test_the_documentation_needs_no_other_host(client, page):
     html = client.get(page, follow_redirects=True).text
     assets = re.findall(r'(?:src|href)="([^"]+)"', html)
     assert len(assets) >= 2
     assert all(asset.startswith("/") and client.get(asset).status_code == 200 for asset in assets)
+
+
+@pytest.mark.parametrize(("root", "passed_on"), [("/tools/fit", ""), ("/tools/fit", "/tools/fit"), ("/v1", "")])
+def test_a_proxy_may_strip_its_prefix_or_pass_it_on(root, passed_on):
+    with Server("--root-path", f"{root}/", "--api-key", "s3cret") as server:
+        client = server.client
+        assert client.get(f"{passed_on}/").headers["location"] == f"{root}/docs"
+        for page in "/docs", "/redoc":
+            links = re.findall(r"""(?:src=|href=|url=|url: )["']([^"']+)""", client.get(passed_on + page).text)
+            assert f"{root}/openapi.json" in links
+            for link in links:
+                assert link.startswith(root)
+                assert client.get(passed_on + link.removeprefix(root)).status_code == 200
+        assert client.get(f"{passed_on}/openapi.json").json()["servers"] == [{"url": root}]
+        for headers, status in ({}, 401), ({"authorization": "Bearer s3cret"}, 200):
+            assert client.post(f"{passed_on}/v1/fit", json=BODY, headers=headers).status_code == status
+        assert 'route="/v1/fit",status="200"} 1.0' in client.get("/metrics").text
 
 
 def test_cors_is_off_by_default(client):

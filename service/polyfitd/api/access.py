@@ -14,7 +14,7 @@ class RequireKey:
         self._app, self._digest = app, _digest(key.encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]).startswith("/v1"):
+        if scope["type"] == "http" and scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v1"):
             scheme, _, token = Headers(scope=scope).get("authorization", "").encode("latin-1").partition(b" ")
             if not (hmac.compare_digest(_digest(token.strip()), self._digest) and scheme.lower() == b"bearer"):
                 raise Refusal("unauthorized", "The API key is missing or wrong. Send `Authorization: Bearer <key>`.")

@@ -18,6 +18,7 @@ from polyfitd.api.guard import Guard
 from polyfitd.api.lifespan import lifespan
 from polyfitd.api.observer import Observer
 from polyfitd.api.openapi import build_document
+from polyfitd.api.prefix import Prefix
 from polyfitd.api.process import tune_process
 from polyfitd.api.routes import ROUTES
 from polyfitd.settings import Settings
@@ -32,7 +33,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         static_url=pages.ASSETS,
-        lifespan=lifespan,
+        lifespan=partial(lifespan, settings),
         redirect_slashes=False,
         exception_handlers={HTTPException: _leave_to_guard},
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
@@ -56,6 +57,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             expose_headers=["Polyfitd-Warnings", "Retry-After", "X-Request-ID"],
         )
     app.add_middleware(Observer, log_format=settings.log_format)
+    if settings.root_path:
+        app.add_middleware(Prefix, root_path=settings.root_path)
     return app
 
 

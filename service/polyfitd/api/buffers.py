@@ -1,8 +1,11 @@
 """The bytes of bodies and replies that this process holds. Small ones have room of their own."""
 
+from collections.abc import Callable
+
 from polyfitd.refusal import overloaded
 from polyfitd.settings import MEBIBYTE, Settings
 
+TINY_BYTES = 2**16  # not counted, so never refused: any connection may hold as much in headers
 SMALL_BYTES = MEBIBYTE // 2
 _ROOM_FOR_SMALL = 32 * MEBIBYTE
 
@@ -10,10 +13,14 @@ _ROOM_FOR_SMALL = 32 * MEBIBYTE
 class Pool:
     def __init__(self, name: str, room: int) -> None:
         self._name, self._room, self.held = name, room, 0
+        # For each upload that may be ended to make room, the call that ends it. The longest silent comes first.
+        self.evictions: list[Callable[[], None]] = []
 
     def require_room(self, more: int = 0) -> None:
-        if self.held + more > self._room:
-            raise overloaded(f"it holds all the {self._name} requests and replies that fit in {self._room:,} bytes")
+        while self.held + more > self._room:
+            if not self.evictions:
+                raise overloaded(f"it holds all the {self._name} requests and replies that fit in {self._room:,} bytes")
+            self.evictions.pop(0)()
 
 
 class Buffers:

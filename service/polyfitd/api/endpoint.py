@@ -2,6 +2,7 @@
 
 from urllib.parse import parse_qsl
 
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from polyfitd.api.admission import Admission
@@ -17,6 +18,9 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        if len(headers) < len(scope["headers"]):  # several Accept lines mean one list
+            headers["accept"] = ",".join(filter(None, Headers(scope=scope).getlist("accept")))
+        length = int(headers.get("content-length", "").lstrip("0") or 0)  # int() refuses thousands of digits
         query = (
             parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True)
             if scope["query_string"]
@@ -25,7 +29,7 @@ class Endpoint:
         job = Job(self._route, headers, query)
         transfer = Transfer(self._admission.buffers, self._admission.settings)
         try:
-            job.body = await transfer.receive_body(receive, int(headers.get("content-length", 0)))
+            job.body = await transfer.receive_body(receive, length, "is_received" in scope["state"])
             budget = Budget(self._admission.settings)
             reply = await self._admission.run(job, budget, receive)
             del job

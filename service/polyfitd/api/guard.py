@@ -17,7 +17,11 @@ from polyfitd.schemas.problem import to_problem
 from polyfitd.settings import Settings
 
 _DRAIN_SECONDS, _DRAIN_PAUSE_SECONDS, _DRAIN_BODIES = 10, 2, 4
-_HEADERS = {"overloaded": {"retry-after": "1"}, "unauthorized": {"www-authenticate": "Bearer"}}
+_HEADERS = {
+    "overloaded": {"retry-after": "1"},
+    "unauthorized": {"www-authenticate": "Bearer"},
+    "not_acceptable": {"vary": "Accept"},
+}
 _log = logging.getLogger("uvicorn.error")
 
 

@@ -16,7 +16,7 @@ from polyfitd.settings import Settings
 
 
 @asynccontextmanager
-async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+async def lifespan(settings: Settings, app: FastAPI) -> AsyncIterator[dict[str, float]]:
     """uvicorn opens the port only after this, so the first caller finds a process that has fitted already."""
     warm_up = Job(ROUTES[0], {}, [])
     warm_up.body = b'{"points": {"x": [0, 1, 2, 3], "y": [1, 3, 2, 5]}, "order": 2}'
@@ -33,4 +33,4 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
             uvicorn_handler(number, frame)
 
         signal.signal(signal.SIGTERM, stop_being_ready)
-    yield
+    yield {"stall_seconds": settings.stall_seconds}  # uvicorn hands this to each Connection

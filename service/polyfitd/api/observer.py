@@ -14,7 +14,7 @@ from polyfitd.api import metrics
 from polyfitd.api.routes import ROUTES
 
 _PLAIN_ID = re.compile(rb"[\w.:/+=@-]{1,128}")
-_PATHS = {
+PATHS = {
     "/",
     "/docs",
     "/redoc",
@@ -25,7 +25,7 @@ _PATHS = {
     *(route.path for route in ROUTES),
 }
 _METHODS = {"GET", "HEAD", "POST", "OPTIONS"}
-_CALLER_LEFT = 499  # nginx's convention
+_CUT_OFF = 499  # as in nginx: the connection ended before the reply was out
 
 
 class Observer:
@@ -35,7 +35,9 @@ class Observer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status, state = perf_counter(), _CALLER_LEFT, scope.setdefault("state", {})
+        started, status, state = perf_counter(), _CUT_OFF, scope.setdefault("state", {})
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        route = path if path in PATHS else "other"
         request_id = dict(scope["headers"]).get(b"x-request-id", b"")
         if not _PLAIN_ID.fullmatch(request_id):
             request_id = os.urandom(16).hex().encode()
@@ -44,14 +46,14 @@ class Observer:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
             await send(message)
 
         try:
             await self._app(scope, receive, noting_send)
         finally:
             seconds, points, refusal = perf_counter() - started, state.get("points", 0), state.get("refusal")
-            route = scope["path"] if scope["path"] in _PATHS else "other"
+            status = _CUT_OFF if "is_cut_off" in state else status
             method = scope["method"] if scope["method"] in _METHODS else "other"
             metrics.record(route, method, status, seconds, points, refusal)
             fields = {"request_id": request_id.decode(), "method": method, "route": route, "status": status}
