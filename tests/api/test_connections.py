@@ -168,7 +168,7 @@ def test_pipelining_without_reading_is_held_back_and_ended(impatient):
             while sent < 30_000_000:
                 connection.sendall(requests)
                 sent += len(requests)
-    assert sent < 30_000_000
+    assert sent < 3_000_000
     assert "Error" not in impatient.log
 
 
@@ -202,7 +202,9 @@ def begin_download(server, request_id, points):
     return response
 
 
-@pytest.mark.parametrize(("burst", "rest", "rests"), [(2**16, STALL / 5, 25), (2**22, 3 * STALL, 1)])
+@pytest.mark.parametrize(
+    ("burst", "rest", "rests"), [(2**16, STALL / 3, 50), (2**22, 3 * STALL, 1)], ids=["steady", "bursts"]
+)
 def test_a_slow_download_is_served_whole(impatient, burst, rest, rests):
     with begin_download(impatient, f"slow{burst}", 300_000) as response:
         body = b""

@@ -178,7 +178,7 @@ class _Lifter:
 
 
 def _plain_numbers(text: bytes, is_points: bool) -> Array | None:
-    """A column of numbers, or points that are pairs of them, as an array. Anything else is left for the schema to judge."""
+    """A column of numbers, or points that are pairs of them, as an array. The schema judges anything else."""
     if b"u" in text or b"a" in text or b'"' in text:  # true, null, false, NaN or text
         return None
     try:
