@@ -38,7 +38,9 @@ def test_a_stored_version_one_model_opens():
 def test_a_model_through_json_gives_the_same_values_and_bands(options):
     reply = fit(*noisy_cubic(), 3, bands=True, evaluate={"x": [0.5], "bands": True}, invert={"y": [2]}, **options)
     curve = reply["curve"]
-    assert evaluate(model=reply["model"], x=curve.pop("x"), bands=True) == curve | {"warnings": []}
+    again = evaluate(model=reply["model"], x=curve.pop("x"), bands=True)
+    assert codes(again) == ["no_uncertainty"] * (curve["prediction_low"] is None)
+    assert again == curve | {"warnings": again["warnings"]}
     assert evaluate(model=reply["model"], x=[0.5], bands=True) == reply["evaluation"]
     assert call("/v1/invert", {"model": reply["model"], "y": [2]}) == reply["inversion"]
 
@@ -74,7 +76,9 @@ def test_inversion_gives_the_textbook_calibration_interval():
     unknown = (2 - line.intercept) / line.slope
     error = sd / line.slope * np.sqrt(1 / 3 + 1 / 40 + (unknown - x.mean()) ** 2 / (40 * x.var()))
     margin = stats.t.ppf(0.95, 38) * error
-    found = fit(x, y, 1, confidence=0.9, invert={"y": [2], "replicates": 3})["inversion"]["solutions"]
+    found = fit(x, y, 1, confidence=0.9, invert={"y": [2], "replicates": 3, "interval": "wald"})["inversion"][
+        "solutions"
+    ]
     assert found == [
         [pytest.approx({"x": unknown, "low": unknown - margin, "high": unknown + margin, "standard_error": error})]
     ]
@@ -106,12 +110,12 @@ def test_tangencies_and_extremes(coefficients, y, expected):
 
 def test_a_fitted_tangency_counts_once_on_unix_times():
     steps = np.arange(6.0)
-    reply = fit(1.7e9 + steps, (steps - 2.3) ** 2 + 1, 2, invert={"y": [1, 0]})
+    reply = fit(1.7e9 + steps, (steps - 2.3) ** 2 + 1, 2, invert={"y": [1, 0], "interval": "wald"})
     assert reply["inversion"]["solutions"] == [
         [{"x": pytest.approx(1.7e9 + 2.3, abs=1e-6), "low": None, "high": None, "standard_error": None}],
         [],
     ]
-    assert codes(reply["inversion"]) == ["no_solution"]
+    assert codes(reply["inversion"]) == ["unbounded_interval", "no_solution"]
 
 
 def test_the_range_is_the_domain_and_a_tenth_unless_given():
@@ -150,5 +154,6 @@ def test_a_bad_model_is_refused_by_field(change, pointer):
 
 def test_constants_and_overflow_are_refused():
     assert "constant" in refusal(roots, coefficients=[3, 0], y=[3]).detail
-    assert "constant" in refusal(fit, [1, 2, 3], [0.1] * 3, 1, invert={"y": [0.1]}).detail
+    flat = fit([1, 2, 3], [0.1] * 3, 1, invert={"y": [0.1]})
+    assert (flat["coefficients"], flat["inversion"]["solutions"], codes(flat)) == ([0.1, 0], [[]], ["no_solution"])
     assert refusal(evaluate, coefficients=[0, 0, 1], x=[1e200]).code == "overflow"

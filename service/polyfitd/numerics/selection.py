@@ -13,6 +13,7 @@ from polyfitd.numerics.factor import factorise, norm
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.parameterisation import Constraints, Parameterisation
 from polyfitd.numerics.series import ChebyshevSeries
+from polyfitd.numerics.stability import is_pinned_down
 from polyfitd.numerics.statistics import information_criteria
 from polyfitd.numerics.system import System
 from polyfitd.numerics.uncertainty import leverage_gap
@@ -31,6 +32,7 @@ class Candidate(NamedTuple):
     bic: float | None
     cv_rmse: float | None
     truth_rmse: float | None
+    ruled_out: str | None
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ def select_order(
                 criteria.bic,
                 cv_rmse if math.isfinite(cv_rmse) else None,
                 _truth_rmse(design, fits[index], truth) if truth else None,
+                None
+                if is_exact or is_pinned_down(design.at_order(order), system, fits[index, : order + 1])
+                else "unstable_between_points",
             )
         )
     if not candidates:
@@ -156,6 +161,8 @@ def _truth_rmse(design: Design, fit: Array, truth: Truth) -> float:
 
 
 def _best_order(candidates: list[Candidate], criterion: str) -> int:
+    candidates = [each for each in candidates if not each.ruled_out] or candidates[:1]
+
     def best(score: Callable[[Candidate], float | None]) -> int:
         scored = [(value, each.order) for each in candidates if (value := score(each)) is not None]
         return min(scored)[1] if scored else candidates[0].order

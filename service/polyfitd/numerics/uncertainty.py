@@ -8,10 +8,12 @@ import numpy as np
 from scipy import special
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import EPSILON, Array, require_finite
+from polyfitd.numerics.arrays import EPSILON, Array, require_finite, spans
 from polyfitd.numerics.chebyshev import Domain, basis_blocks
 from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import row_norms
+from polyfitd.numerics.kernels.band_edges import band_edges
+from polyfitd.numerics.series import ChebyshevSeries
 from polyfitd.numerics.solution import Solution
 from polyfitd.numerics.statistics import Statistics
 from polyfitd.numerics.system import System
@@ -38,6 +40,17 @@ class Spread:
                 whitened = (self.factor.T / unit) @ rows
                 errors[span] = np.sqrt(np.einsum("ij,ij->j", whitened, whitened)) * unit
         return errors
+
+    def exact_intervals(
+        self, curve: ChebyshevSeries, x: Array, readings: Array, errors: Array, confidence: float, deadline: Deadline
+    ) -> Array:
+        """The ends (2, len(x)) of the stretch around each x over which the prediction band holds its reading."""
+        quantile, t, edges = self.quantile(confidence), curve.to_local(x), np.empty((2, len(x)))
+        series = np.vstack((curve.coefficients, quantile * self.factor.T))
+        unit = math.ldexp(1.0, math.frexp(np.abs(series).max())[1] - 1)  # keeps the squares in range
+        for span in spans(len(x), deadline, 2**22 // len(self.factor) ** 3):
+            edges[:, span] = band_edges(series / unit, t[span], readings[span] / unit, quantile * errors[span] / unit)
+        return x + (edges - t) * curve.x_per_t
 
 
 class CoefficientErrors(NamedTuple):

@@ -42,4 +42,5 @@ def answer_evaluation(
     if question.bands:
         bands = polynomial.bands(x, y, question.confidence or confidence, question, budget.deadline)
         reply = {**reply, **bands}
+        reply["warnings"] += polynomial.why_no_intervals(question)
     return reply

@@ -59,7 +59,10 @@ def reserve_fit(options: FitOptions, count: int, budget: Budget) -> float:
         reserve_inversion(options.invert, budget)
         work += inversion_work(options.invert, terms - 1)
     if options.ridge or options.fixed or options.through:
-        work += 1e-5 * terms**3 * (terms if options.order == "auto" else 1)
+        fits = min(terms, count) if options.order == "auto" else 1
+        work += fits * (
+            2e-4 + 3e-7 * terms**2 * (terms if options.ridge else len(options.through or ()) + len(options.held))
+        )
     is_iterative = options.method != "closed_form" or options.loss != "squared" or options.monotonic
     return 0.01 + 20 * work if is_iterative else work
 

@@ -1,4 +1,4 @@
-"""/v1/invert: the x that gives each y, with a Wald interval."""
+"""/v1/invert: the x that gives each y, with its interval."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from polyfitd.numerics import roots
 from polyfitd.numerics.arrays import EPSILON, Array
+from polyfitd.numerics.series import ChebyshevSeries
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.polynomial import Polynomial
 from polyfitd.refusal import invalid
@@ -35,9 +36,15 @@ def answer_inversion(
 ) -> InvertReply:
     axis, domain, sizes = polynomial.axis, polynomial.domain, np.abs(polynomial.series.coefficients)
     if not sizes[1:].sum() > (4 * EPSILON * sizes[0] if domain else 0):
-        raise invalid(
-            place or ("/model" if domain else "/coefficients"),
-            "A constant has no inverse. Use a polynomial that varies with x.",
+        if not place:
+            raise invalid(
+                "/model" if domain else "/coefficients",
+                "A constant has no inverse. Use a polynomial that varies with x.",
+            )
+        none = np.empty(0)
+        notice = Notice(code="no_solution", message="The fit is a constant, so no y picks out an x.")
+        return InvertReply(
+            solutions=Solutions(len(question.y), np.arange(0), none, none, none, none), warnings=[notice]
         )
     default = (-math.inf, math.inf)
     if domain:
@@ -48,12 +55,17 @@ def answer_inversion(
         polynomial.series, question.y, x_range, budget.deadline, lambda count: budget.check_reply(4 * count)
     )
     budget.reserve(reply_values=4 * len(found.x))
-    errors = _standard_errors(polynomial, found, question, budget)
-    margins = errors * (polynomial.spread.quantile(question.confidence or confidence) if polynomial.spread else 0)
-    low, high = (axis.optional_positions(found.x + sign * margins) for sign in (-1, 1))
+    errors, ends, warnings = _intervals(polynomial, found, question, question.confidence or confidence, budget)
+    low, high = map(axis.optional_positions, ends)
+    if not warnings and not (np.isfinite(low).all() and np.isfinite(high).all()):
+        message = (
+            "The points do not bound some x at this confidence, as the slope there may be zero; that side of its "
+            "interval is null. Add points or replicates, or lower the order."
+        )
+        warnings.append(Notice(code="unbounded_interval", message=message))
     solutions = Solutions(len(question.y), found.owners, axis.positions(found.x), low, high, errors)
 
-    warnings = polynomial.extrapolation(found.x, "Some solutions are")
+    warnings += polynomial.extrapolation(found.x, "Some solutions are")
     if len(unsolved := np.flatnonzero(np.bincount(found.owners, minlength=len(question.y)) == 0)):
         where = f" from {axis.text(x_range[0])} to {axis.text(x_range[1])}" if math.isfinite(sum(x_range)) else ""
         message = (
@@ -66,13 +78,19 @@ def answer_inversion(
     return InvertReply(solutions=solutions, warnings=warnings)
 
 
-def _standard_errors(polynomial: Polynomial, found: roots.Roots, question: Invert, budget: Budget) -> Array:
-    """sqrt(curve error² + measurement error²) / |slope|, or NaN."""
+def _intervals(
+    polynomial: Polynomial, found: roots.Roots, question: Invert, confidence: float, budget: Budget
+) -> tuple[Array, Array, list[Notice]]:
+    """The standard errors, the ends (2, solutions) of the intervals, and why they are NaN if they are."""
+    series, spread, x, deadline = polynomial.series, polynomial.spread, found.x, budget.deadline
     new_errors = polynomial.measurement_errors(question)
-    if new_errors is None or polynomial.spread is None or polynomial.domain is None:
-        return np.full(len(found.x), np.nan)
-    curve_errors = polynomial.spread.curve_errors(found.x, polynomial.domain, budget.deadline)
-    errors = np.hypot(curve_errors, new_errors if isinstance(new_errors, float) else new_errors[found.owners])
-    slopes = np.abs(polynomial.series.derivative(1).values(found.x, budget.deadline))
-    errors /= slopes
-    return np.where(found.tangent | ~np.isfinite(errors), np.nan, errors)
+    if new_errors is None or spread is None or not isinstance(series, ChebyshevSeries):
+        notices = polynomial.why_no_intervals(question) if len(x) else []
+        return np.full(len(x), np.nan), np.full((2, len(x)), np.nan), notices
+    new_errors = np.broadcast_to(new_errors, len(question.y))[found.owners]
+    errors = np.hypot(spread.curve_errors(x, series.domain, deadline), new_errors)
+    errors /= np.abs(series.derivative(1).values(x, deadline))
+    errors[found.tangent | ~np.isfinite(errors)] = np.nan
+    if question.interval == "wald":
+        return errors, x + np.outer((-1, 1), spread.quantile(confidence) * errors), []
+    return errors, spread.exact_intervals(series, x, question.y[found.owners], new_errors, confidence, deadline), []

@@ -79,6 +79,20 @@ class Polynomial:
             return self.spread.residual_sd / np.sqrt(measurements.weights) / root_replicates
         return self.spread.residual_sd / root_replicates if self.weighting == "none" else None
 
+    def why_no_intervals(self, measurements: Measurements | None) -> list[Notice]:
+        if self.measurement_errors(measurements) is not None:
+            return []
+        if self.spread:
+            message = (
+                f"The fit has `{self.weighting}`, so the interval of a new measurement is null without its own. "
+                f"Give `{self.weighting}` for each, in `evaluate` or `invert`."
+            )
+        elif self.domain:
+            message = "The model has no `uncertainty`, so every interval is null. Its fit's warnings say why."
+        else:
+            message = "`coefficients` carry no uncertainty, so every interval is null. For intervals, send a `model`."
+        return [Notice(code="no_uncertainty", message=message)]
+
     def bands(
         self, x: Array, y: Array, confidence: float, measurements: Measurements | None, deadline: Deadline
     ) -> Bands:

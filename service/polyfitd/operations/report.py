@@ -6,6 +6,7 @@ from polyfitd.numerics import selection, statistics
 from polyfitd.numerics.arrays import Array, evenly_spaced, require_finite
 from polyfitd.numerics.fit import Fit
 from polyfitd.numerics.generators import Truth
+from polyfitd.numerics.stability import serial_correlation
 from polyfitd.numerics.uncertainty import diagnose
 from polyfitd.operations.axis import Axis
 from polyfitd.operations.budget import Budget
@@ -36,14 +37,16 @@ class Report:
         weighting = "sigma" if points.sigma is not None else "none" if points.weights is None else "weights"
         self.polynomial = polynomial = Polynomial(fit.model, axis, fit.design.domain, fit.spread, weighting)
         errors = fit.coefficient_errors(options.confidence)
+        self._durbin_watson, is_correlated = serial_correlation(fit.design, fit.solution.residuals)
+        figures = self._statistics()
         self.reply = reply = replies.FitReply(
             order=fit.design.order,
             origin=axis.origin or fit.origin,
             coefficients=fit.coefficients,
             formula=fit.formula.text,
-            statistics=self._statistics(),
+            statistics=figures,
             uncertainty=cast(replies.Uncertainty, errors._asdict()) if errors else None,
-            warnings=fit_notices(fit, usable, axis),
+            warnings=fit_notices(fit, options, usable, axis, is_correlated, figures.get("chi_squared_p_value")),
             solver=self._solver(),
             model=polynomial.to_model(),
         )
@@ -64,6 +67,11 @@ class Report:
             reply["curve"] = self.curve_at(x)
             if curve.x_min is not None or curve.x_max is not None:
                 reply["warnings"] += polynomial.extrapolation(x, "Part of the curve is")
+        if options.bands:
+            reply["warnings"] += polynomial.why_no_intervals(None)
+        if not fit.spread:  # the fit's own warning gives the reason
+            general = polynomial.why_no_intervals(None)
+            reply["warnings"] = [each for each in reply["warnings"] if each not in general]
         if options.residuals:
             reply["residuals"] = self.residuals()
         if options.diagnostics:
@@ -97,6 +105,7 @@ class Report:
 
     def _statistics(self) -> replies.Statistics:
         figures = {"n": self.fit.statistics.n, "dropped": self.usable.dropped, **self.fit.statistics._asdict()}
+        figures["durbin_watson"] = self._durbin_watson
         if self.points.sigma is not None:
             figures |= statistics.chi_squared(self.fit.statistics, self.fit.solution)._asdict()
         return cast(replies.Statistics, figures)

@@ -1,7 +1,7 @@
 """Questions to a polynomial: its values at given x, and the x of given values."""
 
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -69,6 +69,11 @@ class Invert(Measurements):
     x_max: Position | None = Field(
         None, description="By default a tenth above a model's domain; unbounded for `coefficients`."
     )
+    interval: Literal["exact", "wald"] = Field(
+        "exact",
+        description="`exact` is the stretch of x over which the prediction band holds the reading (Fieller's, for a "
+        "line). `wald` is x ± quantile * `standard_error`, as DIN 32645 and ISO 8466 prescribe.",
+    )
 
     @model_validator(mode="after")
     def _lengths(self) -> Self:
@@ -109,5 +114,7 @@ class InvertRequest(Invert, PolynomialSource):
     @model_validator(mode="after")
     def _intervals_need_model(self) -> Self:
         if self.coefficients:
-            self._forbid_measurements("needs a `model`, as `coefficients` carry no uncertainty")
+            reason = "needs a `model`, as `coefficients` carry no uncertainty"
+            self._forbid_measurements(reason)
+            self.forbid(("interval",), reason)
         return self

@@ -161,6 +161,7 @@ class Statistics(TypedDict):
     bic: Annotated[Maybe, about("The Bayesian information criterion.")]
     f_statistic: Annotated[Maybe, about("Of the fit against a constant, or against 0 with no intercept.")]
     f_p_value: Annotated[Maybe, about("The p value of F.")]
+    durbin_watson: Annotated[Maybe, about("Near 2 for independent residuals, near 0 for drift; null for unsorted x.")]
     chi_squared: NotRequired[Annotated[float, about("With `sigma`: the sum of (residual / sigma)².")]]
     reduced_chi_squared: NotRequired[Annotated[Maybe, about("With `sigma`: chi squared over `dof`.")]]
     chi_squared_p_value: NotRequired[Annotated[Maybe, about("With `sigma`: the chance of a chi squared this large.")]]
@@ -195,6 +196,10 @@ class Candidate(TypedDict):
     aicc: Annotated[Maybe, about("Its corrected AIC.")]
     bic: Annotated[Maybe, about("Its BIC.")]
     cv_rmse: Annotated[Maybe, about("Of its leave-one-out errors; null if a point has leverage 1.")]
+    ruled_out: Annotated[
+        Literal["unstable_between_points"] | None,
+        about("Why it could not be chosen: the points do not pin it down between them. Null if it could."),
+    ]
     truth_rmse: NotRequired[
         Annotated[float, about("With a generator: its distance from the true curve over the range of x.")]
     ]
