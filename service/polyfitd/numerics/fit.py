@@ -63,8 +63,10 @@ class Fit:
         self.spread = None
         if self._error_scale is not None and self.statistics.residual_sd is not None:
             factor = system.covariance_factor * self._error_scale
-            residual_sd = 1.0 if known_sigma and not solution.robustness else self.statistics.residual_sd
-            self.spread = Spread(factor, residual_sd, None if known_sigma else self.statistics.dof)
+            if known_sigma and not solution.robustness:
+                self.spread = Spread(factor, 1.0, None)
+            else:
+                self.spread = Spread(factor, self.statistics.residual_sd, self.statistics.dof)
 
     @property
     def has_underflow(self) -> bool:

@@ -25,7 +25,7 @@ class ModelUncertainty(Schema):
     )
     residual_sd: NonNegative = Field(description="The standard deviation of a new measurement of weight 1.")
     dof: PositiveCount | None = Field(
-        None, description="Of Student's t; null for the normal law, which goes with `sigma`."
+        None, description="Of Student's t; null for the normal law, which goes with `sigma` and squared loss."
     )
     weighting: Literal["none", "weights", "sigma"] = Field(description="How the fitted points were weighted.")
 
@@ -60,6 +60,6 @@ class Model(Schema):
                     ("uncertainty", "covariance_factor"),
                     f"Should be {terms} rows of one length, at most {terms}, to match `chebyshev_coefficients`. {fix}",
                 )
-            if (self.uncertainty.dof is None) != (self.uncertainty.weighting == "sigma"):
-                raise FieldError(("uncertainty", "dof"), f"Should be null exactly when `weighting` is sigma. {fix}")
+            if self.uncertainty.dof is None and self.uncertainty.weighting != "sigma":
+                raise FieldError(("uncertainty", "dof"), f"May be null only when `weighting` is sigma. {fix}")
         return self
