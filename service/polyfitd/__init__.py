@@ -1,3 +1,3 @@
 """A REST service that fits polynomials."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import linprog
 
-from tests.support.calls import fit, noisy_cubic, refusal
+from tests.support.calls import codes, fit, noisy_cubic, refusal
 
 NORMS = {"huber": sm.robust.norms.HuberT(), "bisquare": sm.robust.norms.TukeyBiweight()}
 CASES = {
@@ -66,6 +66,13 @@ def test_intervals_cover_on_few_clean_points(loss, x, order):
             covered.append(np.r_[(low <= 0) & (high >= 0), new_points])
     assert len(covered) > 280
     assert 0.92 <= np.mean(covered, axis=0).min() <= 0.99
+
+
+@pytest.mark.parametrize("loss", NORMS)
+def test_a_robust_scale_is_estimated_even_with_sigma(loss):
+    x, y = noisy_cubic(8)
+    plain, known = (fit(x, y, 3, sigma=sigma, loss=loss)["uncertainty"] for sigma in (None, np.full(8, 0.25)))
+    assert known["low"] == pytest.approx(plain["low"])
 
 
 @pytest.mark.parametrize("loss", NORMS)
@@ -179,7 +186,7 @@ def test_exact_data_plus_outliers_gives_the_exact_curve(loss, truth, outlier, co
 )
 def test_a_scale_that_creeps_to_zero_gets_there(y, truth):
     reply = fit(np.arange(len(y)), y, len(truth) - 1, loss="huber")
-    assert (reply["coefficients"], reply["uncertainty"], reply["warnings"]) == (truth, None, [])
+    assert (reply["coefficients"], reply["uncertainty"], codes(reply)) == (truth, None, ["no_uncertainty"])
 
 
 @pytest.mark.parametrize("loss", NORMS)

@@ -67,7 +67,6 @@ WarningCode = Literal[
     "correlated_residuals",
     "poor_fit",
     "ragged_header",
-    "suspected_missing_marker",
 ]
 
 
