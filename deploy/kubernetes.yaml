@@ -26,7 +26,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: polyfitd
-          image: polyfitd:0.1.0 # Build it from the Dockerfile, push it, and name it here.
+          image: polyfitd:0.2.0 # Build it from the Dockerfile, push it, and name it here.
           ports:
             - {name: http, containerPort: 8000}
           env:
