@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.cases import CASES, MILLION, Case, points
 from benchmarks.measure import caller, median_seconds, peak_mebibytes
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.least_squares import least_squares, reduce
-from polyfitd.numerics.parameterisation import Constraints, Parameterisation
+from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.solvers.least_squares import least_squares, reduce
 from tests.support.server import Server
 
 

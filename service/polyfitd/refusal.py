@@ -1,7 +1,7 @@
 """The one exception by which any layer declines a request."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Code = Literal[
     "malformed_body",
@@ -26,14 +26,29 @@ Code = Literal[
 ]
 
 
+class Fault(NamedTuple):
+    """Why one series of a batch has no fit: what a Refusal says, as plain data."""
+
+    code: Code
+    detail: str
+    errors: Sequence[tuple[str, str]] = ()
+
+
 class Refusal(Exception):
     """`detail` names the cause and the fix; `errors` holds (JSON pointer, detail) for each bad field."""
 
     def __init__(self, code: Code, detail: str, errors: Sequence[tuple[str, str]] = ()) -> None:
-        super().__init__(detail)
+        super().__init__(code, detail, errors)
         self.code: Code = code
         self.detail = detail
         self.errors = errors
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(self.code, self.detail, self.errors)
 
 
 def invalid(pointer: str, detail: str) -> Refusal:

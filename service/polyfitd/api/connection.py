@@ -15,7 +15,7 @@ from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from polyfitd.api.outflow import Outflow
-from polyfitd.formats.json_writer import dumps
+from polyfitd.formats.json.writer import dumps
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.problem import to_problem
 

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from polyfitd.api.routes import ROUTES
-from polyfitd.formats.json_writer import dumps
+from polyfitd.formats.json.writer import dumps
 from polyfitd.refusal import Refusal, excerpt
 from polyfitd.schemas.problem import to_problem
 from polyfitd.settings import Settings

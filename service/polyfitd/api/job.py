@@ -7,8 +7,8 @@ from typing import Any
 from polyfitd.api.routes import Route
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
-from polyfitd.formats.json_reader import read_json
-from polyfitd.formats.json_writer import write_json
+from polyfitd.formats.json.reader import read_json
+from polyfitd.formats.json.writer import write_json
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from polyfitd.formats.charset import codec_name
-from polyfitd.formats.habits import TABLE_COMMAND
+from polyfitd.formats.mistaken_bodies import TABLE_COMMAND
 from polyfitd.refusal import Refusal, excerpt, invalid
 
 ARROW = "application/vnd.apache.arrow.stream"

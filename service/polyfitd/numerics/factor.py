@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.design import Design
+from polyfitd.numerics.linear.design import Design
 
 _FEWEST_POINTS_FOR_SUMS = 2001
 _WORST_CONDITION_FOR_SUMS = 1e3

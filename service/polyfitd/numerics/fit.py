@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyfitd.numerics.absolute import absolute
 from polyfitd.numerics.arrays import Array, overflow, require_finite
-from polyfitd.numerics.descent.run import descend
-from polyfitd.numerics.descent.settings import DescentSettings
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.formula import write_formula
-from polyfitd.numerics.least_squares import least_squares
-from polyfitd.numerics.monotonic import monotonic
-from polyfitd.numerics.robust import ROBUST_LOSSES, robust
-from polyfitd.numerics.series import ChebyshevSeries, PowerSeries
+from polyfitd.numerics.inference.statistics import summarise
+from polyfitd.numerics.inference.uncertainty import CoefficientErrors, Spread, coefficient_errors, error_scale
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.polynomial.formula import write_formula
+from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.statistics import summarise
-from polyfitd.numerics.system import System
-from polyfitd.numerics.uncertainty import CoefficientErrors, Spread, coefficient_errors, error_scale
+from polyfitd.numerics.solvers.absolute import absolute
+from polyfitd.numerics.solvers.descent.run import descend
+from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.least_squares import least_squares
+from polyfitd.numerics.solvers.monotonic import monotonic
+from polyfitd.numerics.solvers.robust import ROBUST_LOSSES, robust
 from polyfitd.refusal import Refusal
 
 _THROUGH_TOLERANCE = 1e-6  # of the size of y

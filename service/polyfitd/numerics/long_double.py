@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from polyfitd.numerics.chebyshev import fill_rows
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import norm, row_norms
-from polyfitd.numerics.power_basis import power_matrix
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.polynomial.power_basis import power_matrix
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
 
 _LONG = np.longdouble
 _LONG_EPSILON = float(np.finfo(_LONG).eps)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.system import System
+from polyfitd.numerics.linear.system import System
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from polyfitd.numerics.descent.settings import DescentSettings
-from polyfitd.numerics.design import Design
+from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.fit import Fit, Method, solve
 from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.least_squares import reduce
-from polyfitd.numerics.parameterisation import Constraints, Parameterisation
-from polyfitd.numerics.selection import select_order
-from polyfitd.operations.axis import Axis
+from polyfitd.numerics.inference.order_choice import select_order
+from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.least_squares import reduce
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.evaluate import evaluation_work, reserve_evaluation
 from polyfitd.operations.generate import make_points

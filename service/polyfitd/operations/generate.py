@@ -7,7 +7,7 @@ import numpy as np
 from polyfitd.numerics import generators
 from polyfitd.numerics.arrays import evenly_spaced, require_finite
 from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.series import PowerSeries
+from polyfitd.numerics.polynomial.series import PowerSeries
 from polyfitd.operations.budget import Budget
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.replies import GenerateReply

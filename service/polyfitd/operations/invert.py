@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from polyfitd.numerics import roots
 from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.series import ChebyshevSeries
+from polyfitd.numerics.polynomial import roots
+from polyfitd.numerics.polynomial.series import ChebyshevSeries
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.polynomial import Polynomial
 from polyfitd.refusal import invalid

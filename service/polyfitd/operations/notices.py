@@ -1,9 +1,9 @@
 """The warnings that a fit earns."""
 
+from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.arrays import EPSILON
 from polyfitd.numerics.fit import Fit
-from polyfitd.numerics.stability import is_pinned_down
-from polyfitd.operations.axis import Axis
+from polyfitd.numerics.inference.stability import is_pinned_down
 from polyfitd.operations.usable import Usable
 from polyfitd.schemas.fit import FitOptions
 from polyfitd.schemas.replies import Notice

@@ -7,11 +7,11 @@ from datetime import datetime
 import numpy as np
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.arrays import Array, require_finite
 from polyfitd.numerics.chebyshev import Domain
-from polyfitd.numerics.series import ChebyshevSeries, PowerSeries, Series
-from polyfitd.numerics.uncertainty import Spread
-from polyfitd.operations.axis import Axis
+from polyfitd.numerics.inference.uncertainty import Spread
+from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries, Series
 from polyfitd.schemas.evaluation import Measurements, PolynomialSource
 from polyfitd.schemas.replies import Bands, Notice
 

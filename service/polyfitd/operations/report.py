@@ -2,13 +2,14 @@
 
 from typing import cast
 
-from polyfitd.numerics import selection, statistics
+from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.arrays import Array, evenly_spaced, require_finite
 from polyfitd.numerics.fit import Fit
 from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.stability import serial_correlation
-from polyfitd.numerics.uncertainty import diagnose
-from polyfitd.operations.axis import Axis
+from polyfitd.numerics.inference import order_choice as selection
+from polyfitd.numerics.inference import statistics
+from polyfitd.numerics.inference.stability import serial_correlation
+from polyfitd.numerics.inference.uncertainty import diagnose
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.evaluate import answer_evaluation
 from polyfitd.operations.invert import answer_inversion

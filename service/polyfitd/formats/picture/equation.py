@@ -9,7 +9,7 @@ from numpy.polynomial.polynomial import polyval
 
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.chebyshev import Domain
-from polyfitd.numerics.power_basis import to_powers
+from polyfitd.numerics.polynomial.power_basis import to_powers
 from polyfitd.operations.report import Report
 
 NO_BREAK = "\xa0"

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import LogLocator, MaxNLocator, ScalarFormatter
 
+from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.arrays import Array
-from polyfitd.operations.axis import Axis
 
 Range = tuple[float, float]
 _CALENDAR = datetime(1, 1, 2), datetime(9999, 12, 29)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import orjson
 import polars as pl
 
-from polyfitd.formats.habits import other_format
+from polyfitd.formats.mistaken_bodies import other_format
 from polyfitd.formats.table.arrow_bounds import check_stream, schema_metadata
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, first_row, unreadable
 from polyfitd.operations.budget import Budget

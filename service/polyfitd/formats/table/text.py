@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from polyfitd.formats.charset import as_utf8
-from polyfitd.formats.habits import TABLE_COMMAND, other_format
+from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.rows import RowReader

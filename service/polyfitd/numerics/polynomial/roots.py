@@ -12,7 +12,7 @@ import numpy as np
 
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array, Indices, Mask, overflow, spans
-from polyfitd.numerics.series import Series
+from polyfitd.numerics.polynomial.series import Series
 
 _LARGEST = float(np.finfo(float).max)
 _TANGENCY = 4  # in roundings of y

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.factor import norm
-from polyfitd.numerics.system import System
+from polyfitd.numerics.linear.system import System
 
 _DEPENDENT = 1e-14
 

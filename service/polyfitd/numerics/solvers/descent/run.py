@@ -9,16 +9,16 @@ from itertools import count
 import numpy as np
 
 from polyfitd.numerics.arrays import Array, overflow
-from polyfitd.numerics.descent.bfgs import bfgs
-from polyfitd.numerics.descent.coordinates import Coordinates
-from polyfitd.numerics.descent.history import thin
-from polyfitd.numerics.descent.objectives import AbsoluteLoss, Measures, Objective, SquaredLoss
-from polyfitd.numerics.descent.schedule import Schedule
-from polyfitd.numerics.descent.settings import DescentSettings
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.fill_values import resist_fill_values
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.descent.bfgs import bfgs
+from polyfitd.numerics.solvers.descent.coordinates import Coordinates
+from polyfitd.numerics.solvers.descent.history import thin
+from polyfitd.numerics.solvers.descent.objectives import AbsoluteLoss, Measures, Objective, SquaredLoss
+from polyfitd.numerics.solvers.descent.schedule import Schedule
+from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.fill_values import resist_fill_values
 from polyfitd.refusal import Refusal
 
 _MOST_EPOCHS = 200_000  # when the caller sets none

@@ -14,12 +14,12 @@ import numpy as np
 from scipy import special
 
 from polyfitd.numerics.arrays import EPSILON, Array, Mask
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import Factor, factorise, norm
-from polyfitd.numerics.fill_values import resist_fill_values
-from polyfitd.numerics.least_squares import least_squares, reduce
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.solution import Robustness, Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.fill_values import resist_fill_values
+from polyfitd.numerics.solvers.least_squares import least_squares, reduce
 from polyfitd.refusal import Refusal
 
 _NORMAL_MEDIAN = 0.6744897501960817  # of |r|, for unit normal r

@@ -7,8 +7,8 @@ import numpy as np
 
 from polyfitd.numerics.arrays import EPSILON, Array, extremes
 from polyfitd.numerics.chebyshev import Domain
-from polyfitd.numerics.power_basis import to_powers
-from polyfitd.numerics.series import ChebyshevSeries, PowerSeries
+from polyfitd.numerics.polynomial.power_basis import to_powers
+from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries
 
 _TOLERANCE = 1e-9  # of the largest fitted magnitude
 _MARGIN = 2  # the samples may miss the worst rounding

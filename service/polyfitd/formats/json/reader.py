@@ -19,7 +19,7 @@ import numpy as np
 import orjson
 from pydantic_core import from_json
 
-from polyfitd.formats.habits import TABLE_COMMAND, other_format
+from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.numerics.arrays import Array
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, check_size

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from polyfitd.numerics.arrays import Array, Mask
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.least_squares import reduce
-from polyfitd.numerics.parameterisation import Parameterisation
+from polyfitd.numerics.linear.constraints import Parameterisation
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.solution import History, Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.least_squares import reduce
 from polyfitd.refusal import Refusal
 
 _GAP = 1e3  # between one |y| and the next larger, that makes the larger ones far

@@ -5,11 +5,11 @@ from decimal import Decimal, localcontext
 import numpy as np
 
 from polyfitd.numerics.arrays import Array, require_finite
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.least_squares import solution_at
-from polyfitd.numerics.power_basis import DIGITS, chebyshev_matrix, dot
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.polynomial.power_basis import DIGITS, chebyshev_matrix, dot
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.least_squares import solution_at
 
 
 class Coordinates:

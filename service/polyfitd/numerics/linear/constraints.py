@@ -15,9 +15,9 @@ import numpy as np
 
 from polyfitd.numerics import double_double as dd
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.elimination import Contradiction, Equation, eliminate
-from polyfitd.numerics.power_basis import (
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.elimination import Contradiction, Equation, eliminate
+from polyfitd.numerics.polynomial.power_basis import (
     DIGITS,
     ONE,
     ZERO,

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from polyfitd.numerics.arrays import overflow
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import norm
-from polyfitd.numerics.parameterisation import Parameterisation
+from polyfitd.numerics.linear.constraints import Parameterisation
+from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.solution import Solution
 
 

@@ -8,11 +8,11 @@ from numpy.polynomial import chebyshev
 
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.chebyshev import fill_rows
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.inequalities import ActiveSet
-from polyfitd.numerics.least_squares import least_squares, solution_at
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.inequalities import ActiveSet
+from polyfitd.numerics.solvers.least_squares import least_squares, solution_at
 from polyfitd.refusal import Refusal
 
 _TOLERANCE = 1e-13  # on the wrong slope, relative to the size of the curve's slope

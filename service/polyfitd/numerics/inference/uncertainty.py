@@ -10,13 +10,13 @@ from scipy import special
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array, require_finite, spans
 from polyfitd.numerics.chebyshev import Domain, basis_blocks
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import row_norms
+from polyfitd.numerics.inference.statistics import Statistics
 from polyfitd.numerics.kernels.band_edges import band_edges
-from polyfitd.numerics.series import ChebyshevSeries
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.polynomial.series import ChebyshevSeries
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.statistics import Statistics
-from polyfitd.numerics.system import System
 
 
 @dataclass(slots=True)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfitd.numerics.absolute import absolute_loss, least_absolute
 from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
-from polyfitd.numerics.descent.coordinates import Coordinates
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise, norm
-from polyfitd.numerics.least_squares import least_squares
-from polyfitd.numerics.robust import median
-from polyfitd.numerics.system import System
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.solvers.absolute import absolute_loss, least_absolute
+from polyfitd.numerics.solvers.descent.coordinates import Coordinates
+from polyfitd.numerics.solvers.least_squares import least_squares
+from polyfitd.numerics.solvers.robust import median
 
 Batch = tuple[Design, Iterable[tuple[slice, Array]], int]  # points, the blocks of them to use, their number
 

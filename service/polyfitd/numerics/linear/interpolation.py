@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.power_basis import DIGITS, Row
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.polynomial.power_basis import DIGITS, Row
 
 _MOST_BITS = 4000  # fractions that grow past this are not those of exact data, and would take long
 

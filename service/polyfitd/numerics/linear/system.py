@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import Factor, factorise_dense, invert, norm
-from polyfitd.numerics.parameterisation import Constraints, Parameterisation
+from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
+from polyfitd.numerics.linear.design import Design
 from polyfitd.refusal import Refusal
 
 _SUSPECT_CONDITION = 1e8

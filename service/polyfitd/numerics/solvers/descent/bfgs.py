@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.descent.objectives import Measures, Objective
 from polyfitd.numerics.factor import norm
+from polyfitd.numerics.solvers.descent.objectives import Measures, Objective
 
 _FLATTENING = 0.9  # a step is long enough once the slope has fallen to this share
 _MOST_TRIALS = 40  # along one line; the last is taken as it is, which gets a run past a kink that it starts on

@@ -7,8 +7,8 @@ import numpy as np
 
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.chebyshev import fill_rows
-from polyfitd.numerics.design import Design
-from polyfitd.numerics.system import System
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 
 _MOST_WOBBLE = 2.5  # the curve's largest standard error, in those of one reading
 _MOST_SWING = 0.25  # of the height of the data

@@ -8,13 +8,13 @@ held. The gap between the two problems bounds the distance from the optimal loss
 import numpy as np
 
 from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise
-from polyfitd.numerics.fill_values import resist_fill_values
-from polyfitd.numerics.least_squares import least_squares, solution_at
-from polyfitd.numerics.robust import median, through_subset
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
+from polyfitd.numerics.solvers.fill_values import resist_fill_values
+from polyfitd.numerics.solvers.least_squares import least_squares, solution_at
+from polyfitd.numerics.solvers.robust import median, through_subset
 from polyfitd.refusal import Refusal
 
 _GAP_SOUGHT = 1e-11

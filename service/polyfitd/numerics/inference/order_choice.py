@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise, norm
 from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.parameterisation import Constraints, Parameterisation
-from polyfitd.numerics.series import ChebyshevSeries
-from polyfitd.numerics.stability import is_pinned_down
-from polyfitd.numerics.statistics import information_criteria
-from polyfitd.numerics.system import System
-from polyfitd.numerics.uncertainty import leverage_gap
+from polyfitd.numerics.inference.stability import is_pinned_down
+from polyfitd.numerics.inference.statistics import information_criteria
+from polyfitd.numerics.inference.uncertainty import leverage_gap
+from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.system import System
+from polyfitd.numerics.polynomial.series import ChebyshevSeries
 from polyfitd.refusal import Refusal
 
 _FEWEST_POINTS = 5

@@ -12,14 +12,14 @@ import numpy as np
 
 from polyfitd.numerics import double_double as dd
 from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
-from polyfitd.numerics.design import Design
 from polyfitd.numerics.factor import factorise, norm, row_norms
-from polyfitd.numerics.interpolation import interpolate_exactly
+from polyfitd.numerics.linear.constraints import Parameterisation
+from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.interpolation import interpolate_exactly
+from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.long_double import correct_in_long_double
-from polyfitd.numerics.parameterisation import Parameterisation
-from polyfitd.numerics.power_basis import ZERO
+from polyfitd.numerics.polynomial.power_basis import ZERO
 from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.system import System
 from polyfitd.refusal import Refusal
 
 MOST_POINTS_SOLVED_EXACTLY = 2000

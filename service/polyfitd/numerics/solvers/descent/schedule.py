@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.descent.objectives import Objective, SquaredLoss
-from polyfitd.numerics.descent.optimizers import Adam, HeavyBall, Nesterov, Optimizer, Plain
-from polyfitd.numerics.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.descent.objectives import Objective, SquaredLoss
+from polyfitd.numerics.solvers.descent.optimizers import Adam, HeavyBall, Nesterov, Optimizer, Plain
+from polyfitd.numerics.solvers.descent.settings import DescentSettings
 
 _FIRST_PATIENCE = 16  # epochs without a new lowest loss before the rate is halved
 _SMALLEST_DECAY = 2.0**-24

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.power_basis import ZERO, Row
+from polyfitd.numerics.polynomial.power_basis import ZERO, Row
 
 _AGREEMENT = Decimal("1e-14")  # repeated equations may differ by the rounding of their float64 values
 

@@ -1,0 +1,1 @@
+"""JSON bodies in, and JSON replies out."""

@@ -1,0 +1,1 @@
+"""Polynomials once they are fitted: values, roots and formulas."""
