@@ -13,9 +13,9 @@ from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget
 from polyfitd.operations.report import Report
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.base import Schema, validate
 from polyfitd.schemas.fit import BatchRequest
-from polyfitd.schemas.replies import Notice
 
 _LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
@@ -87,5 +87,5 @@ class Job:
             from polyfitd.formats.picture import fit_picture, generated_picture
 
             pieces = fit_picture(outcome, name, deadline) if is_fit else generated_picture(reply, name, deadline)
-        codes = dict.fromkeys(warning["code"] for warning in reply.get("warnings", ()))
+        codes = dict.fromkeys(warning.code for warning in reply.get("warnings", ()))
         return Reply(pieces, media.REPLY_TYPES[name], {"polyfitd-warnings": ", ".join(codes)} if codes else {})

@@ -13,7 +13,7 @@ from polyfitd.operations.evaluate import evaluate
 from polyfitd.operations.fit import fit
 from polyfitd.operations.generate import generate
 from polyfitd.operations.invert import invert
-from polyfitd.schemas import replies
+from polyfitd.schemas import answers, replies
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
 from polyfitd.schemas.fit import BatchRequest, FitRequest
@@ -71,7 +71,7 @@ ROUTES = (
         "Values, derivatives, integrals or bands of a stored `model`, or of plain `coefficients`.",
         EvaluateRequest,
         evaluate,
-        replies.EvaluateReply,
+        answers.EvaluateReply,
     ),
     Route(
         "/v1/invert",
@@ -79,7 +79,7 @@ ROUTES = (
         "Read unknowns off a calibration curve, with intervals, or find roots.",
         InvertRequest,
         invert,
-        replies.InvertReply,
+        answers.InvertReply,
     ),
     Route(
         "/v1/generate",

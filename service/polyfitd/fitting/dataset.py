@@ -6,8 +6,8 @@ from typing import Protocol
 
 from polyfitd.numerics.arrays import Array, Indices
 from polyfitd.refusal import Fault
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.columns import Positions
-from polyfitd.schemas.replies import Notice
 
 
 class Source(Protocol):

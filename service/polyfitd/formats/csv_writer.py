@@ -9,8 +9,9 @@ import polars as pl
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import Array, spans
 from polyfitd.operations.report import Report
+from polyfitd.schemas.answers import Bands, EvaluateReply, Solutions
 from polyfitd.schemas.evaluation import Evaluate
-from polyfitd.schemas.replies import Bands, EvaluateReply, GenerateReply, Solutions
+from polyfitd.schemas.replies import GenerateReply
 
 _ROWS_AT_A_TIME = 2**16
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
@@ -23,11 +24,11 @@ def fit_csv(report: Report, deadline: Deadline) -> list[bytes]:
     if options.residuals or options.diagnostics:
         blocks["point"] = _points(report, deadline)
     if curve := reply.get("curve"):
-        blocks["curve"] = {**curve, "y": None, "fitted": curve["y"]}
+        blocks["curve"] = {**vars(curve), "y": None, "fitted": curve.y}
     if options.evaluate:
         blocks["evaluation"] = _evaluations(reply["evaluation"], options.evaluate)
     if options.invert:
-        blocks["solution"] = _solutions(reply["inversion"]["solutions"], options.invert.y)
+        blocks["solution"] = _solutions(reply["inversion"].solutions, options.invert.y)
     asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
     bands = [name for name in Bands.__annotations__ if name in asked]
     names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))
@@ -52,10 +53,10 @@ def _evaluations(answer: EvaluateReply, question: Evaluate) -> dict[str, object]
     """Derivatives and integrals have columns of their own, so that `fitted` is always a value of the curve."""
     x, start = question.x, question.integral_from
     if question.derivative:
-        return {"x": x, f"derivative_{question.derivative}": answer["y"]}
+        return {"x": x, f"derivative_{question.derivative}": answer.y}
     if start is not None:
-        return {"x": x, "integral": answer["y"], "integral_from": np.full(len(x), start, x.dtype) if len(x) else x}
-    return {**answer, "x": x, "y": None, "fitted": answer["y"]}
+        return {"x": x, "integral": answer.y, "integral_from": np.full(len(x), start, x.dtype) if len(x) else x}
+    return {**vars(answer), "x": x, "y": None, "fitted": answer.y}
 
 
 def _solutions(found: Solutions, y: Array) -> dict[str, object]:

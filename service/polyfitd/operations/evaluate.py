@@ -7,8 +7,8 @@ import numpy as np
 from polyfitd.numerics.arrays import require_finite
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.polynomial import Polynomial
+from polyfitd.schemas.answers import EvaluateReply
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, EvaluateRequest
-from polyfitd.schemas.replies import EvaluateReply
 
 
 def evaluate(request: EvaluateRequest, budget: Budget) -> EvaluateReply:
@@ -41,6 +41,6 @@ def answer_evaluation(
     reply = EvaluateReply(y=y + 0.0, warnings=polynomial.extrapolation(reached, "Some x are"))
     if question.bands:
         bands = polynomial.bands(x, y, question.confidence or confidence, question, budget.deadline)
-        reply = {**reply, **bands}
-        reply["warnings"] += polynomial.why_no_intervals(question)
+        vars(reply).update(vars(bands))
+        reply.warnings += polynomial.why_no_intervals(question)
     return reply

@@ -10,8 +10,8 @@ from polyfitd.numerics.polynomial.series import ChebyshevSeries
 from polyfitd.operations.budget import Budget
 from polyfitd.operations.polynomial import Polynomial
 from polyfitd.refusal import invalid
+from polyfitd.schemas.answers import InvertReply, Notice, Solutions
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Invert, InvertRequest
-from polyfitd.schemas.replies import InvertReply, Notice, Solutions
 
 _MARGIN = 0.1  # of the domain, on each side
 

@@ -5,8 +5,8 @@ from polyfitd.numerics.arrays import EPSILON
 from polyfitd.numerics.fit import Fit
 from polyfitd.numerics.inference.stability import is_pinned_down
 from polyfitd.operations.usable import Usable
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.fit import FitOptions
-from polyfitd.schemas.replies import Notice
 
 
 def fit_notices(

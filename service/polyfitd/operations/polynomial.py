@@ -12,8 +12,8 @@ from polyfitd.numerics.arrays import Array, require_finite
 from polyfitd.numerics.chebyshev import Domain
 from polyfitd.numerics.inference.uncertainty import Spread
 from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries, Series
+from polyfitd.schemas.answers import Bands, Notice
 from polyfitd.schemas.evaluation import Measurements, PolynomialSource
-from polyfitd.schemas.replies import Bands, Notice
 
 _FIX = "Stay nearer to the x that were fitted."
 
@@ -106,9 +106,9 @@ class Polynomial:
             return y - margins, y + margins
 
         quantile, curve_errors = (self.spread.quantile(confidence), self.spread.curve_errors(x, self.domain, deadline))
-        bands["confidence_low"], bands["confidence_high"] = limits(curve_errors)
+        bands.confidence_low, bands.confidence_high = limits(curve_errors)
         if (new_errors := self.measurement_errors(measurements)) is not None:
-            bands["prediction_low"], bands["prediction_high"] = limits(np.hypot(curve_errors, new_errors))
+            bands.prediction_low, bands.prediction_high = limits(np.hypot(curve_errors, new_errors))
         return bands
 
     def extrapolation(self, x: Array, what: str) -> list[Notice]:

@@ -16,7 +16,7 @@ from polyfitd.operations.invert import answer_inversion
 from polyfitd.operations.notices import fit_notices
 from polyfitd.operations.polynomial import Polynomial
 from polyfitd.operations.usable import Usable
-from polyfitd.schemas import replies
+from polyfitd.schemas import answers, replies
 from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, FitOptions
 from polyfitd.schemas.points import PointSet
 
@@ -59,10 +59,10 @@ class Report:
             reply["evaluation"] = answer_evaluation(
                 polynomial, options.evaluate, options.confidence, budget, "/evaluate"
             )
-            reply["warnings"] += reply["evaluation"]["warnings"]
+            reply["warnings"] += reply["evaluation"].warnings
         if options.invert:
             reply["inversion"] = answer_inversion(polynomial, options.invert, options.confidence, budget, "/invert")
-            reply["warnings"] += reply["inversion"]["warnings"]
+            reply["warnings"] += reply["inversion"].warnings
         if curve := options.sampled_curve:
             x = self.sample_x(curve)
             reply["curve"] = self.curve_at(x)
@@ -85,13 +85,13 @@ class Report:
         # Times are reported to the microsecond, and the values must be those at the reported times.
         return axis.numbers(axis.positions(x), "/curve") if axis.origin else x
 
-    def curve_at(self, x: Array) -> replies.SampledCurve:
+    def curve_at(self, x: Array) -> answers.SampledCurve:
         polynomial, deadline = self.polynomial, self._budget.deadline
-        curve = replies.SampledCurve(x=polynomial.axis.positions(x), y=polynomial.values(x, deadline))
+        curve = answers.SampledCurve(x=polynomial.axis.positions(x), y=polynomial.values(x, deadline))
         if self._truth:
-            curve["truth"] = require_finite(self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
+            curve.truth = require_finite(self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
         if self.options.bands:
-            curve = {**curve, **polynomial.bands(x, curve["y"], self.options.confidence, None, deadline)}
+            vars(curve).update(vars(polynomial.bands(x, curve.y, self.options.confidence, None, deadline)))
         return curve
 
     def residuals(self) -> Array:

@@ -1,16 +1,14 @@
 """The replies. They are typed dictionaries of arrays, so nothing is copied or checked on the way out."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from itertools import pairwise
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import Field, GetPydanticSchema
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from polyfitd.numerics.arrays import Array, Indices
-from polyfitd.schemas.columns import Positions
+from polyfitd.numerics.arrays import Array
+from polyfitd.schemas.answers import ABOUT_WARNINGS, EvaluateReply, InvertReply, Notice, Numbers, SampledCurve, X
 from polyfitd.schemas.model import Model
+from polyfitd.schemas.part import written_as
 from polyfitd.schemas.problem import Problem
 
 
@@ -18,112 +16,11 @@ def about(text: str) -> Any:
     return Field(description=text)
 
 
-def _written_as(kind: object) -> GetPydanticSchema:
-    return GetPydanticSchema(lambda _source, handler: handler(kind))
-
-
-@dataclass(frozen=True, slots=True)
-class Solutions:
-    """A list with the solutions of each y, held as flat arrays and built a slice at a time.
-
-    `owners` holds the index of each solution's y, ascending. NaN and NaT stand for null.
-    """
-
-    length: int
-    owners: Indices
-    x: Positions
-    low: Positions
-    high: Positions
-    standard_error: Array
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, span: slice) -> list[list["Crossing"]]:
-        starts = self.owners.searchsorted(range(span.start, span.stop + 1)).tolist()
-        part, first = slice(starts[0], starts[-1]), starts[0]
-        columns = (column[part].tolist() for column in (self.x, self.low, self.high, self.standard_error))
-        flat = [Crossing(x=a, low=b, high=c, standard_error=d) for a, b, c, d in zip(*columns, strict=True)]
-        return [flat[start - first : end - first] for start, end in pairwise(starts)]
-
-
-X = Annotated[float | datetime, _written_as(float | datetime)]
-Xs = Annotated[Positions, _written_as(list[float | datetime])]
-Numbers = Annotated[Array, _written_as(list[float])]
-Gappy = Annotated[Array, _written_as(list[float | None])]  # NaN is written as null
-Matrix = Annotated[Array, _written_as(list[list[float]])]
+Gappy = Annotated[Array, written_as(list[float | None])]  # NaN is written as null
+Matrix = Annotated[Array, written_as(list[list[float]])]
 Maybe = float | None
 
-WarningCode = Literal[
-    "points_dropped",
-    "not_converged",
-    "coefficients_lose_precision",
-    "no_degrees_of_freedom",
-    "extrapolation",
-    "no_solution",
-    "no_uncertainty",
-    "unbounded_interval",
-    "unstable_between_points",
-    "correlated_residuals",
-    "poor_fit",
-    "ragged_header",
-]
-
-
-class Notice(TypedDict):
-    """A warning: the answer is right, but may not be what you wanted."""
-
-    code: Annotated[WarningCode, about("Stable, for programs.")]
-    message: Annotated[str, about("The cause and the fix, for people.")]
-
-
-Warnings = Annotated[list[Notice], about("What to know before you use the answer; usually empty.")]
-
-
-class Bands(TypedDict, total=False):
-    confidence_low: Annotated[Numbers | None, about("With `bands`: the lower pointwise limit for the true curve.")]
-    confidence_high: Annotated[Numbers | None, about("With `bands`: the upper pointwise limit for the true curve.")]
-    prediction_low: Annotated[
-        Numbers | None, about("With `bands`: the lower limit for a new measurement; null if its weight is unknown.")
-    ]
-    prediction_high: Annotated[
-        Numbers | None, about("With `bands`: the upper limit for a new measurement; null if its weight is unknown.")
-    ]
-
-
-class SampledCurve(Bands):
-    """The fit at evenly spaced x."""
-
-    x: Annotated[Xs, about("Ascending.")]
-    y: Annotated[Numbers, about("The fit at each x.")]
-    truth: NotRequired[Annotated[Numbers, about("With a generator: its curve without noise.")]]
-
-
-class EvaluateReply(Bands):
-    """Values, derivatives or integrals."""
-
-    y: Annotated[Numbers, about("The answer at each x.")]
-    warnings: Warnings
-
-
-class Crossing(TypedDict):
-    """An x at which the polynomial takes the value."""
-
-    x: Annotated[X, about("The solution.")]
-    low: Annotated[X | None, about("The lower end of its interval; null where there is none, with a warning.")]
-    high: Annotated[X | None, about("The upper end of its interval; null where there is none, with a warning.")]
-    standard_error: Annotated[
-        Maybe, about("Of x, to first order: that of the curve and the new measurement, over the slope.")
-    ]
-
-
-class InvertReply(TypedDict):
-    """The x of each y."""
-
-    solutions: Annotated[
-        Solutions, _written_as(list[list[Crossing]]), about("For each y, every solution in the range, ascending.")
-    ]
-    warnings: Warnings
+Warnings = Annotated[list[Notice], about(ABOUT_WARNINGS)]
 
 
 class GeneratedPoints(TypedDict):
@@ -253,7 +150,7 @@ class FitReply(TypedDict):
     ]
     warnings: Warnings
     solver: Annotated[Solver, about("The method, and whether it converged.")]
-    model: Annotated[dict[str, object], _written_as(Model), about("Store this to evaluate or invert the fit later.")]
+    model: Annotated[dict[str, object], written_as(Model), about("Store this to evaluate or invert the fit later.")]
     columns: NotRequired[Columns]
     selection: NotRequired[Annotated[OrderChoice, about('With `order: "auto"`.')]]
     evaluation: NotRequired[Annotated[EvaluateReply, about("The answer to `evaluate`.")]]

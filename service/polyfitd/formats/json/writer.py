@@ -7,10 +7,11 @@ import orjson
 
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import spans
-from polyfitd.schemas.replies import Solutions
+from polyfitd.schemas.answers import Solutions
+from polyfitd.schemas.part import Part
 
 _SLICE = 2**15
-_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z | orjson.OPT_PASSTHROUGH_DATACLASS
+_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
 
 def write_json(reply: object, value_count: int, deadline: Deadline) -> list[bytes]:
@@ -24,7 +25,7 @@ def dumps(value: object) -> bytes:
 def _plain(value: object) -> object:
     """What orjson does not write itself: solutions, and arrays that are not contiguous."""
     if isinstance(value, Solutions):
-        return value[0 : len(value)]
+        return value[:]
     if isinstance(value, np.ndarray):
         return value.tolist()
     raise TypeError(type(value))
@@ -34,8 +35,8 @@ def _pieces(value: object, deadline: Deadline) -> Iterator[bytes]:
     if not _is_long(value):
         deadline.check()
         yield dumps(value)
-    elif isinstance(value, dict):
-        for index, (name, item) in enumerate(value.items()):
+    elif isinstance(value, dict | Part):
+        for index, (name, item) in enumerate((vars(value) if isinstance(value, Part) else value).items()):
             yield (b"," if index else b"{") + dumps(name) + b":"
             yield from _pieces(item, deadline)
         yield b"}"
@@ -52,6 +53,8 @@ def _pieces(value: object, deadline: Deadline) -> Iterator[bytes]:
 
 
 def _is_long(value: object) -> bool:
+    if isinstance(value, Part):
+        value = vars(value)
     if type(value) is dict:
         return any(map(_is_long, value.values()))
     if type(value) is list:

@@ -30,8 +30,8 @@ def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
     bands = [
         (name, low, high)
         for name, low, high in (
-            ("confidence", reply.get("confidence_low"), reply.get("confidence_high")),
-            ("prediction", reply.get("prediction_low"), reply.get("prediction_high")),
+            ("confidence", reply.confidence_low, reply.confidence_high),
+            ("prediction", reply.prediction_low, reply.prediction_high),
         )
         if low is not None and high is not None
     ]
@@ -46,7 +46,7 @@ def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
             f",  {_level(report, question)} {name} {_number(low[k], height)} to {_number(high[k], height)}"
             for name, low, high in bands
         )
-        lines.append(f"{what} {_x_text(report, x[k])}:  {_number(reply['y'][k], height)}{intervals}")
+        lines.append(f"{what} {_x_text(report, x[k])}:  {_number(reply.y[k], height)}{intervals}")
 
     marked = _spread(near(x, view[0]))
     y = series.at_local(series.to_local(x[marked]))
@@ -56,7 +56,7 @@ def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
 
 
 def solutions(report: Report, question: Invert, view: View) -> Answers:
-    found, axis = report.reply["inversion"]["solutions"], report.polynomial.axis
+    found, axis = report.reply["inversion"].solutions, report.polynomial.axis
     x, low, high = (axis.numbers(positions, "") for positions in (found.x, found.low, found.high))
     counts, lines = np.bincount(found.owners, minlength=len(question.y)), []
     for owner, reading in enumerate(question.y[:MOST_LINES]):

@@ -17,8 +17,9 @@ from polyfitd.formats.picture.ticks import number_ticks, time_ticks
 from polyfitd.numerics.arrays import Array
 from polyfitd.operations.report import Report
 from polyfitd.refusal import Refusal
+from polyfitd.schemas.answers import SampledCurve
 from polyfitd.schemas.fit import DEFAULT_CURVE
-from polyfitd.schemas.replies import FitReply, GenerateReply, SampledCurve
+from polyfitd.schemas.replies import FitReply, GenerateReply
 
 _POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
 _EVALUATED, _SOLVED = "#6b3fa0", "#00695f"
@@ -74,7 +75,7 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
     curve_x, y = report.sample_x(spec), report.usable.take(report.points.y)
     curve = report.curve_at(curve_x)
     shown_x = [np.array(design.x_range), curve_x]
-    view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve["y"]])
+    view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve.y])
     evaluated = evaluations(report, options.evaluate, view) if options.evaluate else None
     solved = solutions(report, options.invert, view) if options.invert else None
     marked_x = np.concatenate([curve_x, *(answers.x for answers in (evaluated, solved) if answers)])
@@ -86,7 +87,7 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
     limits = padded_range([*shown_x, marked_x])
 
     _write_title(page, report, [curve_x, np.linspace(*design.x_range, _CURVE_SAMPLES), *beyond])
-    page.skip(0.6 if evaluated or solved or (options.bands and "truth" in curve) else 0.45)
+    page.skip(0.6 if evaluated or solved or (options.bands and curve.truth is not None) else 0.45)
     main = Panel(page, 3.45, y_name)
     _scatter(main, design.x, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
@@ -128,7 +129,7 @@ def _write_title(page: Page, report: Report, stretches: list[Array]) -> None:
     notes = [*letters, f"order {reply['order']}"]
     if (r_squared := reply["statistics"]["r_squared"]) is not None:
         notes.append(f"R² = {r_squared:.6g}")
-    notes += sorted({warning["code"].replace("_", " ") for warning in reply["warnings"]})
+    notes += sorted({warning.code.replace("_", " ") for warning in reply["warnings"]})
     for paragraph in text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes):
         lines = textwrap.wrap(paragraph, 86, break_on_hyphens=False)
         page.write([line.replace(NO_BREAK, " ") for line in lines], 10.5)
@@ -146,12 +147,12 @@ def _scatter(panel: Panel, x: Array, y: Array, deadline: Deadline) -> None:
 
 
 def _draw_curve(panel: Panel, x: Array, curve: SampledCurve, confidence: float) -> None:
-    panel.plot(x, curve["y"], color=_FIT, lw=2, label="fit")
-    if "truth" in curve:
-        panel.plot(x, curve["truth"], ls="--", color=_TRUTH, label="truth")
+    panel.plot(x, curve.y, color=_FIT, lw=2, label="fit")
+    if curve.truth is not None:
+        panel.plot(x, curve.truth, ls="--", color=_TRUTH, label="truth")
     for name, low, high, alpha in (
-        ("confidence", curve.get("confidence_low"), curve.get("confidence_high"), 0.25),
-        ("prediction", curve.get("prediction_low"), curve.get("prediction_high"), 0.1),
+        ("confidence", curve.confidence_low, curve.confidence_high, 0.25),
+        ("prediction", curve.prediction_low, curve.prediction_high, 0.1),
     ):
         if low is not None and high is not None:
             panel.band(x, low, high, color=_FIT, alpha=alpha, label=f"{100 * confidence:g}% {name}")

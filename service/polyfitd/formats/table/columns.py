@@ -7,7 +7,7 @@ import polars as pl
 
 from polyfitd.numerics.arrays import Mask
 from polyfitd.refusal import Refusal, check_size, excerpt
-from polyfitd.schemas.replies import Notice
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.table import ROLES, TableOptions
 
 MOST_COLUMNS = 2000

@@ -16,9 +16,9 @@ from polyfitd.formats.table.times import read_times, refuse_dates_as_numbers
 from polyfitd.numerics.arrays import Indices
 from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.points import PointSet
-from polyfitd.schemas.replies import Notice
 from polyfitd.schemas.table import TableOptions
 from polyfitd.schemas.times.reader import TIME, TOO_FINE, is_too_fine
 

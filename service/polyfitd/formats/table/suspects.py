@@ -12,7 +12,7 @@ from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.rows import total_pattern
 from polyfitd.formats.table.splitting import BLANKS
 from polyfitd.numerics.arrays import Array
-from polyfitd.schemas.replies import Notice
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.table import TableOptions
 
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?")
