@@ -8,7 +8,7 @@ import pytest
 
 from polyfitd.api.job import Job
 from polyfitd.api.routes import ROUTES
-from polyfitd.operations.budget import Budget
+from polyfitd.deadline import Deadline
 from polyfitd.refusal import Refusal
 from polyfitd.settings import Settings
 
@@ -20,9 +20,12 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference dat
 
 def send(path, body, query=None, headers=None, **limits):
     route = next(route for route in ROUTES if route.path == path)
-    job = Job(route, headers or {}, [(name, str(value)) for name, value in (query or {}).items()])
+    settings = Settings.model_construct(**limits)
+    job = Job(route, headers or {}, [(name, str(value)) for name, value in (query or {}).items()], settings)
     job.body = body if isinstance(body, bytes) else json.dumps(body, default=lambda array: array.tolist()).encode()
-    return job.run(Budget(Settings.model_construct(**limits)))
+    deadline = Deadline(settings.max_seconds)
+    job.read(deadline)
+    return job.answer(deadline)
 
 
 def call(path, body, query=None, headers=None, **limits):

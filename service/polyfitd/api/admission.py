@@ -2,7 +2,7 @@
 
 Work of a few milliseconds runs on the event loop, since a hop to a thread would cost as much. The rest
 waits in one of two lanes, so that modest requests do not queue behind large ones, and only one large
-request computes at a time. A job that proves larger than it looked starts again in a higher lane.
+request computes at a time.
 """
 
 import asyncio
@@ -10,15 +10,17 @@ import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from starlette.requests import ClientDisconnect
 
 from polyfitd.api.buffers import Buffers
 from polyfitd.api.job import Job, Reply
-from polyfitd.deadline import Heavier
-from polyfitd.operations.budget import Budget
+from polyfitd.deadline import Deadline
 from polyfitd.refusal import overloaded
 from polyfitd.settings import Settings
+
+_Result = TypeVar("_Result")
 
 # Estimated seconds of work.
 _MOST_INLINE, _MOST_MODEST = 0.006, 0.1
@@ -54,17 +56,17 @@ class Admission:
         self._modest = _Lane("modest", _MOST_MODEST, threads=2, places=64)
         self._large = _Lane("large", math.inf, threads=1, places=8)
 
-    async def run(self, job: Job, budget: Budget, hang_up: Callable[[], Awaitable[object]]) -> Reply:
+    async def run(self, job: Job, deadline: Deadline, hang_up: Callable[[], Awaitable[object]]) -> Reply:
         """`hang_up` ends when the caller goes away, which stops the waiting or the work."""
-        work = job.least_work
-        if work <= _MOST_INLINE:
-            try:
-                budget.begin(_MOST_INLINE)
-                return job.run(budget)
-            except Heavier as heavier:
-                work = heavier.work
-                budget.deadline.pause()
-        working, watching = asyncio.ensure_future(self._in_lanes(job, budget, work)), asyncio.ensure_future(hang_up())
+        is_read = job.reading_work <= _MOST_INLINE
+        if is_read:
+            job.read(deadline)
+            if job.work <= _MOST_INLINE:
+                return job.answer(deadline)
+        working, watching = (
+            asyncio.ensure_future(self._in_lanes(job, deadline, is_read)),
+            asyncio.ensure_future(hang_up()),
+        )
         try:
             await asyncio.wait((working, watching), return_when=asyncio.FIRST_COMPLETED)
             if not working.done():
@@ -72,21 +74,20 @@ class Admission:
             return working.result()
         finally:
             if working.cancel():
-                budget.deadline.expire()
+                deadline.expire()
             watching.cancel()
             del working  # its exception would hold this frame, and so the job, in a cycle
 
-    async def _in_lanes(self, job: Job, budget: Budget, work: float) -> Reply:
-        if work <= _MOST_MODEST:
-            try:
-                return await self._in_lane(self._modest, job, budget)
-            except Heavier:
-                budget.deadline.pause()
-        return await self._in_lane(self._large, job, budget)
+    async def _in_lanes(self, job: Job, deadline: Deadline, is_read: bool) -> Reply:
+        if not is_read:
+            await self._in_lane(job.reading_work, job.read, deadline)
+        return await self._in_lane(job.work, job.answer, deadline)
 
-    async def _in_lane(self, lane: _Lane, job: Job, budget: Budget) -> Reply:
+    async def _in_lane(self, work: float, step: Callable[[Deadline], _Result], deadline: Deadline) -> _Result:
+        lane = self._modest if work <= self._modest.most_work else self._large
+        deadline.pause()
         async with lane.turn(self.settings.max_seconds):
             if lane is self._large:
                 self.buffers.large.require_room()
-            budget.begin(lane.most_work)
-            return await asyncio.get_running_loop().run_in_executor(lane.executor, job.run, budget)
+            deadline.resume()
+            return await asyncio.get_running_loop().run_in_executor(lane.executor, step, deadline)

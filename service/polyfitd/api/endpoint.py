@@ -9,7 +9,7 @@ from polyfitd.api.admission import Admission
 from polyfitd.api.job import Job
 from polyfitd.api.routes import Route
 from polyfitd.api.transfer import Transfer
-from polyfitd.operations.budget import Budget
+from polyfitd.deadline import Deadline
 
 
 class Endpoint:
@@ -26,14 +26,14 @@ class Endpoint:
             if scope["query_string"]
             else []
         )
-        job = Job(self._route, headers, query)
+        job = Job(self._route, headers, query, self._admission.settings)
         transfer = Transfer(self._admission.buffers, self._admission.settings)
         try:
             job.body = await transfer.receive_body(receive, length, "is_received" in scope["state"])
-            budget = Budget(self._admission.settings)
-            reply = await self._admission.run(job, budget, receive)
+            reply = await self._admission.run(job, Deadline(self._admission.settings.max_seconds), receive)
+            points = job.points
             del job
             await transfer.send_reply(send, reply)
-            scope["state"]["points"] = budget.points
+            scope["state"]["points"] = points
         finally:
             transfer.release()

@@ -1,22 +1,34 @@
-"""One request from bytes to bytes: read, validate, compute, write. It runs on whichever thread admission picks."""
+"""One request from bytes to bytes, in two steps: read it, then answer it. Admission picks the thread for each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from polyfitd.api.limits import Demand
 from polyfitd.api.routes import Route
+from polyfitd.deadline import Deadline
+from polyfitd.fitting.dataset import Dataset
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.json.reader import read_json
+from polyfitd.formats.json.request import read_request
 from polyfitd.formats.json.writer import write_json
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
-from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget
+from polyfitd.operations.batch import fit_batch
+from polyfitd.operations.evaluate import evaluate
+from polyfitd.operations.fit import fit
+from polyfitd.operations.generate import make_points
+from polyfitd.operations.invert import invert
 from polyfitd.operations.report import Report
-from polyfitd.schemas.answers import Notice
-from polyfitd.schemas.base import Schema, validate
-from polyfitd.schemas.fit import BatchRequest
+from polyfitd.schemas.base import Schema
+from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
+from polyfitd.schemas.fit import BatchRequest, FitRequest
+from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.settings import Settings
 
+_SECONDS_TO_READ_A_BYTE = 1e-8
 _LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
 
@@ -28,57 +40,76 @@ class Reply:
 
 
 class Job:
-    """Making one checks the headers, before any of the body is read."""
+    """Making one checks the headers. Then set `body`, and call `read` and `answer`, each once.
 
-    def __init__(self, route: Route, headers: Mapping[str, str], query: Query) -> None:
-        self._route, self._query = route, query
+    `reading_work` and `work` estimate the seconds of those two steps. `read` sets `work` and `points`.
+    """
+
+    def __init__(self, route: Route, headers: Mapping[str, str], query: Query, settings: Settings) -> None:
+        self._route, self._query, self._settings = route, query, settings
         content_type = headers.get("content-type", "")
         self._body_format = media.body_format(content_type, route.takes_tables)
         self._charset = None if self._body_format == "arrow" else media.body_charset(content_type)
         self._is_compressed = compression.is_compressed(headers.get("content-encoding", ""))
         self._reply_format = media.reply_format(dict(query).get("format"), headers.get("accept", ""), route.formats)
-        self.body = b""
-        self._request: Schema | None = None
-        self._columns: dict[str, str | int] = {}
-        self._table_warnings: list[Notice] = []
+        self.body, self.work, self.points = b"", 0.0, 0
 
     @property
-    def least_work(self) -> float:
-        uses_library = self._is_compressed or not self._body_format == self._reply_format == "json"
-        return len(self.body) * SECONDS_PER_BYTE + uses_library * _LIBRARY_WORK
+    def reading_work(self) -> float:
+        size = compression.declared_size(self.body) if self._is_compressed else len(self.body)
+        return size * _SECONDS_TO_READ_A_BYTE + (self._is_compressed or self._body_format != "json") * _LIBRARY_WORK
 
-    def run(self, budget: Budget) -> Reply:
-        """If the budget moves the job to another thread, it is run again, and keeps what it has read."""
+    def read(self, deadline: Deadline) -> None:
+        """Refuses a request that is invalid or past a limit."""
+        settings = self._settings
+        limits = ReadLimits(
+            deadline, settings.max_body_bytes, settings.max_points, settings.max_samples, settings.max_series
+        )
+        body, self.body = compression.decompress(self.body, limits) if self._is_compressed else self.body, b""
+        self._request, self._datasets = self._parse(body, limits)
+        self._demand = Demand(self._request, self._datasets, settings)
+        self.points = self._demand.points
+        self.work = self._demand.seconds + (self._reply_format != "json") * _LIBRARY_WORK
+
+    def answer(self, deadline: Deadline) -> Reply:
         with ExtremeValues():
-            if self._request is None:
-                self._request = validate(self._route.adapter, self._read(budget))
-                self.body = b""
-            return self._write(self._route.operation(self._request, budget), budget)
+            return self._write(self._compute(deadline), deadline)
 
-    def _read(self, budget: Budget) -> object:
-        body = compression.decompress(self.body, budget) if self._is_compressed else self.body
+    def _parse(self, body: bytes, limits: ReadLimits) -> tuple[Schema, list[Dataset]]:
         if self._body_format == "json":
-            data = read_json(
-                body if self._charset in (None, "utf-8") else as_utf8(body, self._charset, "malformed_body"), budget
-            )
+            if self._charset not in (None, "utf-8"):
+                body = as_utf8(body, self._charset, "malformed_body")
+            data = read_json(body, limits)
             require_no_options(self._query, self._route.takes_tables)
-            return data
+            return read_request(self._route.request, data, limits.deadline)
         from polyfitd.formats.table.request import read_table
 
         is_batch = self._route.request is BatchRequest
-        data, self._columns, self._table_warnings = read_table(
-            body, self._body_format, self._charset, self._query, is_batch, budget
-        )
-        return data
+        with ExtremeValues():
+            options, dataset = read_table(body, self._body_format, self._charset, self._query, is_batch, limits)
+        return options, [dataset]
 
-    def _write(self, outcome: Any, budget: Budget) -> Reply:
-        is_fit, name, deadline = isinstance(outcome, Report), self._reply_format, budget.deadline
+    def _compute(self, deadline: Deadline) -> object:
+        request, add_solutions = self._request, self._demand.add_solutions
+        if isinstance(request, FitRequest):
+            return fit(request, self._datasets, deadline, add_solutions)
+        if isinstance(request, BatchRequest):
+            return fit_batch(request, self._datasets, deadline, add_solutions)
+        if isinstance(request, EvaluateRequest):
+            return evaluate(request, deadline)
+        if isinstance(request, InvertRequest):
+            return invert(request, deadline, add_solutions)
+        assert isinstance(request, GeneratorSpec)
+        return make_points(request, deadline)[0]
+
+    def _write(self, outcome: Any, deadline: Deadline) -> Reply:
+        is_fit, name = isinstance(outcome, Report), self._reply_format
         reply = outcome.reply if is_fit else outcome
-        if self._columns:
-            reply["columns"] = self._columns
-            reply["warnings"] = reply.get("warnings", []) + self._table_warnings
+        if self._body_format != "json":
+            reply["columns"] = self._datasets[0].columns
+            reply["warnings"] = [*reply.get("warnings", ()), *self._datasets[0].warnings]
         if name == "json":
-            return Reply(write_json(reply, budget.reply_values, deadline), media.REPLY_TYPES[name])
+            return Reply(write_json(reply, self._demand.reply_values, deadline), media.REPLY_TYPES[name])
         if name == "csv":
             from polyfitd.formats.csv_writer import fit_csv, generated_csv
 

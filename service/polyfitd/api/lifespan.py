@@ -11,16 +11,17 @@ from fastapi import FastAPI
 
 from polyfitd.api.job import Job
 from polyfitd.api.routes import ROUTES
-from polyfitd.operations.budget import Budget
+from polyfitd.deadline import Deadline
 from polyfitd.settings import Settings
 
 
 @asynccontextmanager
 async def lifespan(settings: Settings, app: FastAPI) -> AsyncIterator[dict[str, float]]:
     """uvicorn opens the port only after this, so the first caller finds a process that has fitted already."""
-    warm_up = Job(ROUTES[0], {}, [])
+    warm_up = Job(ROUTES[0], {}, [], Settings.model_construct())
     warm_up.body = b'{"points": {"x": [0, 1, 2, 3], "y": [1, 3, 2, 5]}, "order": 2}'
-    warm_up.run(Budget(Settings.model_construct()))
+    warm_up.read(Deadline())
+    warm_up.answer(Deadline())
     gc.freeze()  # the libraries' objects need not be searched again at every collection
     app.state.is_ready = True
 

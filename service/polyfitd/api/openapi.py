@@ -113,7 +113,7 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         }
     return {
         "tags": ["Polynomials"],
-        "operationId": route.operation.__name__,
+        "operationId": route.name,
         "summary": route.summary,
         "description": route.description,
         "parameters": _parameters(route, schemas),

@@ -1,18 +1,7 @@
-"""The /v1 routes as data: what each reads, runs and can answer in."""
+"""The /v1 routes as data: what each reads and can answer in."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-from pydantic import TypeAdapter
-
-from polyfitd.operations.batch import fit_batch
-from polyfitd.operations.budget import Budget
-from polyfitd.operations.evaluate import evaluate
-from polyfitd.operations.fit import fit
-from polyfitd.operations.generate import generate
-from polyfitd.operations.invert import invert
 from polyfitd.schemas import answers, replies
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
@@ -28,14 +17,10 @@ class Route:
     summary: str
     description: str
     request: type[Schema]
-    operation: Callable[[Any, Budget], Any]
+    name: str
     reply: type
     formats: tuple[str, ...] = ("json",)
     takes_tables: bool = False
-
-    @cached_property
-    def adapter(self) -> TypeAdapter[Schema]:
-        return TypeAdapter(self.request)
 
 
 _TABLES = (
@@ -51,7 +36,7 @@ ROUTES = (
         + _TABLES
         + " Set `format` to `png` to see the fit.",
         FitRequest,
-        fit,
+        "fit",
         replies.FitReply,
         _EVERY_FORMAT,
         takes_tables=True,
@@ -61,7 +46,7 @@ ROUTES = (
         "Fit many series",
         "Every series gets the same options, and one that is refused does not fail the rest." + _TABLES,
         BatchRequest,
-        fit_batch,
+        "fit_batch",
         replies.BatchReply,
         takes_tables=True,
     ),
@@ -70,7 +55,7 @@ ROUTES = (
         "Evaluate a polynomial",
         "Values, derivatives, integrals or bands of a stored `model`, or of plain `coefficients`.",
         EvaluateRequest,
-        evaluate,
+        "evaluate",
         answers.EvaluateReply,
     ),
     Route(
@@ -78,7 +63,7 @@ ROUTES = (
         "Find the x that gives each y",
         "Read unknowns off a calibration curve, with intervals, or find roots.",
         InvertRequest,
-        invert,
+        "invert",
         answers.InvertReply,
     ),
     Route(
@@ -86,7 +71,7 @@ ROUTES = (
         "Make points on a known curve",
         "The same points that `/v1/fit` uses for this `generator`.",
         GeneratorSpec,
-        generate,
+        "generate",
         replies.GenerateReply,
         _EVERY_FORMAT,
     ),

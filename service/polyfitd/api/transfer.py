@@ -10,7 +10,7 @@ from starlette.types import Message, Receive, Send
 
 from polyfitd.api.buffers import TINY_BYTES, Buffers
 from polyfitd.api.job import Reply
-from polyfitd.operations.budget import body_too_large
+from polyfitd.formats.limits import body_too_large
 from polyfitd.refusal import Refusal, overloaded
 from polyfitd.settings import Settings
 

@@ -5,7 +5,7 @@ import io
 import zlib
 
 from polyfitd.deadline import Deadline
-from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
+from polyfitd.formats.limits import ReadLimits, body_too_large
 from polyfitd.refusal import Refusal, excerpt
 
 _STEP = 2**20
@@ -32,14 +32,18 @@ def is_compressed(content_encoding: str) -> bool:
     return encoding.endswith("gzip")
 
 
-def decompress(body: bytes, budget: Budget) -> bytes:
-    decoded, limit = io.BytesIO(), budget.settings.max_body_bytes
+def declared_size(body: bytes) -> int:
+    """The decoded size as gzip's last four bytes give it. It serves only to plan the work."""
+    return max(int.from_bytes(body[-4:], "little"), len(body))
+
+
+def decompress(body: bytes, limits: ReadLimits) -> bytes:
+    decoded, limit = io.BytesIO(), limits.max_body_bytes
     try:
-        with gzip.GzipFile(fileobj=_TimedSource(body, budget.deadline)) as source:
+        with gzip.GzipFile(fileobj=_TimedSource(body, limits.deadline)) as source:
             while decoded.write(source.read(_STEP)):
                 if decoded.tell() > limit:
                     raise body_too_large("The decompressed body", limit)
-                budget.expect_work(decoded.tell() * SECONDS_PER_BYTE)
     except (OSError, EOFError, zlib.error):
         raise Refusal(
             "malformed_body",

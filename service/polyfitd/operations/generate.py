@@ -4,35 +4,29 @@ from functools import partial
 
 import numpy as np
 
+from polyfitd.deadline import Deadline
 from polyfitd.numerics import generators
 from polyfitd.numerics.arrays import evenly_spaced, require_finite
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.polynomial.series import PowerSeries
-from polyfitd.operations.budget import Budget
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.replies import GenerateReply
 
 
-def generate(spec: GeneratorSpec, budget: Budget) -> GenerateReply:
-    budget.reserve(points=spec.n, reply_values=3 * spec.n)
-    budget.expect_work(spec.n * 1e-7)
-    return make_points(spec, budget)[0]
-
-
-def make_points(spec: GeneratorSpec, budget: Budget) -> tuple[GenerateReply, Truth]:
+def make_points(spec: GeneratorSpec, deadline: Deadline) -> tuple[GenerateReply, Truth]:
     coefficients = spec.coefficients
     if spec.order is not None:
         coefficients = generators.random_coefficients(spec.order, spec.seed).tolist()
     if coefficients is None:
         truth = generators.sine(spec.amplitude, spec.frequency, spec.phase)
     else:
-        truth = partial(PowerSeries(np.array(coefficients)).values, deadline=budget.deadline)
+        truth = partial(PowerSeries(np.array(coefficients)).values, deadline=deadline)
 
     if spec.spacing == "even":
         x = evenly_spaced(spec.x_min, spec.x_max, spec.n, spec.endpoint)
     else:
         x = generators.distinct_uniform(spec.x_min, spec.x_max, spec.n, spec.seed)
-    budget.deadline.check()
+    deadline.check()
     y = exact = truth(x)
     if spec.noise:
         y = exact + spec.noise * generators.unit_noise(spec.n, spec.noise_distribution, spec.seed)

@@ -1,13 +1,14 @@
 """/v1/invert: the x that gives each y, with its interval."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.polynomial import roots
 from polyfitd.numerics.polynomial.series import ChebyshevSeries
-from polyfitd.operations.budget import Budget
 from polyfitd.operations.polynomial import Polynomial
 from polyfitd.refusal import invalid
 from polyfitd.schemas.answers import InvertReply, Notice, Solutions
@@ -16,23 +17,17 @@ from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Invert, InvertReques
 _MARGIN = 0.1  # of the domain, on each side
 
 
-def invert(request: InvertRequest, budget: Budget) -> InvertReply:
-    reserve_inversion(request, budget)
-    polynomial = Polynomial.of(request)
-    budget.expect_work(inversion_work(request, len(polynomial.series.coefficients) - 1))
-    return answer_inversion(polynomial, request, DEFAULT_CONFIDENCE, budget, "")
-
-
-def reserve_inversion(question: Invert, budget: Budget) -> None:
-    budget.reserve(samples=len(question.y))
-
-
-def inversion_work(question: Invert, order: int) -> float:
-    return order * (3e-4 * order + 2e-6 * len(question.y))
+def invert(request: InvertRequest, deadline: Deadline, add_solutions: Callable[[int], None]) -> InvertReply:
+    return answer_inversion(Polynomial.of(request), request, DEFAULT_CONFIDENCE, deadline, add_solutions, "")
 
 
 def answer_inversion(
-    polynomial: Polynomial, question: Invert, confidence: float, budget: Budget, place: str
+    polynomial: Polynomial,
+    question: Invert,
+    confidence: float,
+    deadline: Deadline,
+    add_solutions: Callable[[int], None],
+    place: str,
 ) -> InvertReply:
     axis, domain, sizes = polynomial.axis, polynomial.domain, np.abs(polynomial.series.coefficients)
     if not sizes[1:].sum() > (4 * EPSILON * sizes[0] if domain else 0):
@@ -51,11 +46,8 @@ def answer_inversion(
         default = (domain.low - _MARGIN * domain.width, domain.high + _MARGIN * domain.width)
     x_range = axis.range(question.x_min, question.x_max, default, place)
 
-    found = roots.solve(
-        polynomial.series, question.y, x_range, budget.deadline, lambda count: budget.check_reply(4 * count)
-    )
-    budget.reserve(reply_values=4 * len(found.x))
-    errors, ends, warnings = _intervals(polynomial, found, question, question.confidence or confidence, budget)
+    found = roots.solve(polynomial.series, question.y, x_range, deadline, add_solutions)
+    errors, ends, warnings = _intervals(polynomial, found, question, question.confidence or confidence, deadline)
     low, high = map(axis.optional_positions, ends)
     if not warnings and not (np.isfinite(low).all() and np.isfinite(high).all()):
         message = (
@@ -79,10 +71,10 @@ def answer_inversion(
 
 
 def _intervals(
-    polynomial: Polynomial, found: roots.Roots, question: Invert, confidence: float, budget: Budget
+    polynomial: Polynomial, found: roots.Roots, question: Invert, confidence: float, deadline: Deadline
 ) -> tuple[Array, Array, list[Notice]]:
     """The standard errors, the ends (2, solutions) of the intervals, and why they are NaN if they are."""
-    series, spread, x, deadline = polynomial.series, polynomial.spread, found.x, budget.deadline
+    series, spread, x = polynomial.series, polynomial.spread, found.x
     new_errors = polynomial.measurement_errors(question)
     if new_errors is None or spread is None or not isinstance(series, ChebyshevSeries):
         notices = polynomial.why_no_intervals(question) if len(x) else []

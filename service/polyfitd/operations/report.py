@@ -1,7 +1,9 @@
 """The reply to a fit, part by part. Tables and pictures read the points and the polynomial here too."""
 
+from collections.abc import Callable
 from typing import cast
 
+from polyfitd.deadline import Deadline
 from polyfitd.fitting.axis import Axis
 from polyfitd.numerics.arrays import Array, evenly_spaced, require_finite
 from polyfitd.numerics.fit import Fit
@@ -10,7 +12,6 @@ from polyfitd.numerics.inference import order_choice as selection
 from polyfitd.numerics.inference import statistics
 from polyfitd.numerics.inference.stability import serial_correlation
 from polyfitd.numerics.inference.uncertainty import diagnose
-from polyfitd.operations.budget import Budget
 from polyfitd.operations.evaluate import answer_evaluation
 from polyfitd.operations.invert import answer_inversion
 from polyfitd.operations.notices import fit_notices
@@ -29,12 +30,13 @@ class Report:
         points: PointSet,
         usable: Usable,
         axis: Axis,
-        budget: Budget,
+        deadline: Deadline,
+        add_solutions: Callable[[int], None],
         truth: Truth | None,
         candidates: list[selection.Candidate] | None,
     ) -> None:
         self.fit, self.options, self.points, self.usable = fit, options, points, usable
-        self._budget, self._truth = budget, truth
+        self._deadline, self._truth = deadline, truth
         weighting = "sigma" if points.sigma is not None else "none" if points.weights is None else "weights"
         self.polynomial = polynomial = Polynomial(fit.model, axis, fit.design.domain, fit.spread, weighting)
         errors = fit.coefficient_errors(options.confidence)
@@ -57,11 +59,13 @@ class Report:
             reply["selection"] = self._selection(candidates)
         if options.evaluate:
             reply["evaluation"] = answer_evaluation(
-                polynomial, options.evaluate, options.confidence, budget, "/evaluate"
+                polynomial, options.evaluate, options.confidence, deadline, "/evaluate"
             )
             reply["warnings"] += reply["evaluation"].warnings
         if options.invert:
-            reply["inversion"] = answer_inversion(polynomial, options.invert, options.confidence, budget, "/invert")
+            reply["inversion"] = answer_inversion(
+                polynomial, options.invert, options.confidence, deadline, add_solutions, "/invert"
+            )
             reply["warnings"] += reply["inversion"].warnings
         if curve := options.sampled_curve:
             x = self.sample_x(curve)
@@ -86,7 +90,7 @@ class Report:
         return axis.numbers(axis.positions(x), "/curve") if axis.origin else x
 
     def curve_at(self, x: Array) -> answers.SampledCurve:
-        polynomial, deadline = self.polynomial, self._budget.deadline
+        polynomial, deadline = self.polynomial, self._deadline
         curve = answers.SampledCurve(x=polynomial.axis.positions(x), y=polynomial.values(x, deadline))
         if self._truth:
             curve.truth = require_finite(self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
@@ -98,7 +102,7 @@ class Report:
         residuals = self.usable.in_input_order(self.fit.residuals)
         if (weightless := self.usable.weightless) is not None:
             x = self.polynomial.axis.numbers(self.points.x[weightless], "/points/x")
-            differences = self.points.y[weightless] - self.polynomial.series.values(x, self._budget.deadline)
+            differences = self.points.y[weightless] - self.polynomial.series.values(x, self._deadline)
             residuals[weightless] = require_finite(
                 differences, "The residual of a point of weight 0", "Remove the point."
             )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polyfitd.fitting.dataset import Source
 from polyfitd.numerics.arrays import Array, Mask, every
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.columns import Positions
@@ -19,12 +20,12 @@ class Usable:
     dropped: int
 
     @classmethod
-    def of(cls, points: PointSet, missing: str, place: str) -> "Usable":
+    def of(cls, points: PointSet, missing: str, source: Source, first_row: int) -> "Usable":
         def require(valid: Mask, column: str, values: Positions, expected: str) -> None:
             if not valid.all():
                 index = int(valid.argmin())
                 found = "missing" if np.isnan(values[index]) else values[index]
-                raise points.refusal(place, column, index, f"{column} is {found}, and {expected}.")
+                raise Refusal(*source.blame(column, first_row + index, f"{column} is {found}, and {expected}."))
 
         complete = None
         for name, values in (("x", points.x), ("y", points.y), ("weights", points.weights), ("sigma", points.sigma)):

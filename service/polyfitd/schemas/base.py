@@ -79,8 +79,10 @@ def unknown_name(name: str, names: Collection[str], kind: str = "field") -> str:
     return f"Unknown {kind} {excerpt(name)}. Valid names: {', '.join(sorted(names)) or 'none'}"
 
 
-def validate(adapter: TypeAdapter[_Valid], data: object, location: Location = ()) -> _Valid:
+def validate(adapter: TypeAdapter[_Valid] | type[_Valid], data: object, location: Location = ()) -> _Valid:
     try:
+        if isinstance(adapter, type):
+            return adapter.model_validate(data)  # type: ignore[attr-defined,no-any-return]
         return adapter.validate_python(data)
     except ValidationError as error:
         errors = [(pointer((*location, *place)), detail) for place, detail in problems(error)]

@@ -87,6 +87,10 @@ class PolynomialSource(Schema):
     origin: Position | None = Field(None, description="With `coefficients`: 0 by default; a time makes x times.")
     time_unit: TimeUnit = Field("day", description="With `coefficients` and a time as `origin`: what x counts in.")
 
+    @property
+    def terms(self) -> int:
+        return len(self.model.chebyshev_coefficients if self.model else self.coefficients or ())
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.model is None) == (self.coefficients is None):

@@ -1,15 +1,16 @@
 """The options of a fit, the rules for combining them, and the requests that carry them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
 from polyfitd.refusal import Refusal, excerpt
-from polyfitd.schemas.base import FieldError, Schema
+from polyfitd.schemas.base import FieldError, Schema, validate
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, Invert
 from polyfitd.schemas.generator import GeneratorSpec
-from polyfitd.schemas.points import Points, PointShapes
+from polyfitd.schemas.points import PointShapes
 from polyfitd.schemas.scalars import (
     MAX_ENTRIES,
     Count,
@@ -26,6 +27,7 @@ from polyfitd.schemas.scalars import (
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
 REWEIGHTED_LOSSES = ("huber", "bisquare")
 _POINTS = 'As `{"x": [...], "y": [...]}`, which is fastest, `[[x, y], ...]` or `[{"x": ..., "y": ...}, ...]`.'
+_Unread = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)]
 
 
 class Curve(Schema):
@@ -181,7 +183,7 @@ def _forbid_settings(name: str, settings: Schema, other: str) -> None:
 class FitRequest(FitOptions):
     """Points or a generator, an order, and any options."""
 
-    points: Points | None = Field(None, description=f"The points to fit. {_POINTS}")
+    points: _Unread | None = Field(None, description=f"The points to fit. {_POINTS}")
     generator: GeneratorSpec | None = Field(None, description="Make the points instead. Send this or `points`.")
 
     @model_validator(mode="after")
@@ -197,10 +199,7 @@ class Series(Schema):
     """One series of a batch."""
 
     id: str = Field(description="Its name, unique in the request.")
-    # Validated with the series' fit, so that bad points fail that series alone.
-    points: Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)] = Field(
-        description=_POINTS
-    )
+    points: _Unread = Field(description=_POINTS)
 
 
 class BatchRequest(FitOptions):
@@ -224,3 +223,12 @@ class BatchRequest(FitOptions):
                 )
             seen.add(series.id)
         return self
+
+
+def table_options(options: Mapping[str, object], is_batch: bool) -> FitOptions:
+    """The request for the options in a query, whose points come in a table."""
+    return (
+        validate(BatchRequest, {**options, "series": []})
+        if is_batch
+        else validate(FitRequest, {**options, "points": True})
+    )

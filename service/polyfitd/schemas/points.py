@@ -1,6 +1,5 @@
 """The three shapes of points, all read into one set of columns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -8,7 +7,6 @@ import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.base import FieldError, Schema, require_known
 from polyfitd.schemas.columns import (
     GappyNumbers,
@@ -22,9 +20,6 @@ from polyfitd.schemas.columns import (
     to_positions,
 )
 from polyfitd.schemas.scalars import Time
-
-Blame = Callable[[str, int, str], Refusal]
-"""Makes the refusal for (column, index of the point, what is wrong), in the terms of the caller's format."""
 
 _WEIGHTS = "Relative weights, 0 or more, on the squared residual. A point of weight 0 is not used, but gets a residual."
 _SIGMA = "Known standard deviations of y, above 0. The weights are 1 / sigma², and errors are not rescaled."
@@ -40,12 +35,6 @@ class PointSet:
     weights: Array | None = None
     sigma: Array | None = None
     are_rows: bool = False
-    blame: Blame | None = None
-
-    def refusal(self, place: str, column: str, index: int, detail: str) -> Refusal:
-        if self.blame:
-            return self.blame(column, index, detail)
-        return invalid(f"{place}/{index}" if self.are_rows else f"{place}/{column}/{index}", detail)
 
 
 class PointColumns(Schema):
@@ -154,10 +143,6 @@ def _read_rows(value: object) -> PointSet:
 
 
 def _read_points(value: object) -> PointSet:
-    if isinstance(value, PointSet):  # from a table
-        return value
-    if isinstance(value, Refusal):  # a series of a table, with a cell that cannot be read
-        raise value
     if isinstance(value, dict):
         columns = PointColumns.model_validate(value)
         return PointSet(columns.x, columns.y, columns.weights, columns.sigma)

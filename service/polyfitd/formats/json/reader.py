@@ -19,9 +19,9 @@ import numpy as np
 import orjson
 from pydantic_core import from_json
 
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.numerics.arrays import Array
-from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.columns import Piece, Pieces
 
@@ -38,13 +38,13 @@ _OPENING = re.compile(rb"\s*+[\[{]")
 _MARK = secrets.token_hex(8)  # no caller can write a string that is taken for a lifted list
 
 
-def read_json(body: bytes, budget: Budget) -> object:
+def read_json(body: bytes, limits: ReadLimits) -> object:
     body = body.removeprefix(codecs.BOM_UTF8)
     if not _OPENING.match(body):
         return _parse_other(body)
-    data = _parse(body) if len(body) <= _SMALL_BODY else _Lifter(body, budget).read()
+    data = _parse(body) if len(body) <= _SMALL_BODY else _Lifter(body, limits).read()
     if isinstance(data, dict) and isinstance(data.get("series"), list):
-        budget.check_series(len(data["series"]))
+        limits.check_series(len(data["series"]))
     return data
 
 
@@ -75,13 +75,13 @@ class _Irregular(Exception):
 
 
 class _Lifter:
-    def __init__(self, body: bytes, budget: Budget) -> None:
-        self._body, self._budget = body, budget
+    def __init__(self, body: bytes, limits: ReadLimits) -> None:
+        self._body, self._limits = body, limits
         self._bytes = np.frombuffer(body, np.uint8)
         self._counts: Counter[bytes] = Counter()
 
     def read(self) -> object:
-        body, max_series = self._body, self._budget.settings.max_series
+        body, max_series = self._body, self._limits.max_series
         room = limit = _SKELETON_BYTES + _SKELETON_BYTES_PER_SERIES * max_series
         lifted: dict[str, Pieces] = {}
         skeleton, copied, searched = [], 0, 0
@@ -105,7 +105,7 @@ class _Lifter:
         cuts, count = [opening], 0
         has_rows = key == b"points" and bool(_OPENING.match(self._body, opening + 1))
         while self._body[cuts[-1]] != ord("]"):
-            self._budget.deadline.check()
+            self._limits.deadline.check()
             cut, items = (self._cut_rows if has_rows else self._cut_values)(cuts[-1] + 1)
             cuts.append(cut)
             count += items
@@ -152,7 +152,7 @@ class _Lifter:
 
     def _check_count(self, key: bytes, count: int) -> None:
         """The operations check exactly; this stops lists that are too long whatever they are for."""
-        settings = self._budget.settings
+        settings = self._limits
         if count > max(settings.max_points, settings.max_samples) or (
             self._counts[key] + count > settings.max_points + settings.max_samples
         ):
@@ -165,7 +165,7 @@ class _Lifter:
     def _pieces(self, cuts: list[int], is_points: bool) -> Iterator[Piece]:
         view = memoryview(self._body)
         for start, end in pairwise(cuts):
-            self._budget.deadline.check()
+            self._limits.deadline.check()
             text = b"".join((b"[", view[start + 1 : end], b"]"))
             piece: Piece | None = _plain_numbers(text, is_points)
             if piece is None:

@@ -8,10 +8,10 @@ from contextlib import suppress
 import orjson
 import polars as pl
 
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import other_format
 from polyfitd.formats.table.arrow_bounds import check_stream, schema_metadata
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, first_row, unreadable
-from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.table import TableOptions
 
@@ -21,11 +21,11 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
+def read_arrow(body: bytes, options: TableOptions, is_batch: bool, limits: ReadLimits) -> Table:
     for name in options.changed("delimiter", "skip_rows", "header"):
         raise invalid(f"/{name}", f"`{name}` has no effect with an Arrow body. Remove it.")
     try:
-        check_stream(body, budget)
+        check_stream(body, limits)
         pandas_metadata = schema_metadata(body, b"pandas")
         frame = pl.read_ipc_stream(io.BytesIO(body))
     except (ValueError, OSError, struct.error, pl.exceptions.PolarsError, pl.exceptions.PanicException):
@@ -36,7 +36,7 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, budget: Budge
             or "The body is not one whole Arrow IPC stream with distinct column names. Write it with "
             "pyarrow.ipc.new_stream or polars' write_ipc_stream, and send it with --data-binary.",
         ) from None
-    budget.check_points(frame.height)
+    limits.check_points(frame.height)
     names = [name.strip() for name in frame.columns]
     chosen = choose_columns(names, _in_pandas_order(frame, pandas_metadata, options, is_batch), options, is_batch)
     if options.x is None and _is_unnamed_index(names[chosen["x"]]) and frame.dtypes[chosen["x"]].is_integer():

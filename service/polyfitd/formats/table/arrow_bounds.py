@@ -8,8 +8,8 @@ import struct
 from collections.abc import Iterator
 from itertools import islice
 
+from polyfitd.formats.limits import ReadLimits, body_too_large
 from polyfitd.formats.table.columns import check_columns
-from polyfitd.operations.budget import SECONDS_PER_BYTE, Budget, body_too_large
 from polyfitd.refusal import check_size
 
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
@@ -54,11 +54,11 @@ class _Flatbuffer:
         return int(struct.unpack_from(code, self._data, at)[0])
 
 
-def check_stream(body: bytes, budget: Budget) -> None:
+def check_stream(body: bytes, limits: ReadLimits) -> None:
     """Raises ValueError or struct.error if it is not a whole stream."""
     rows = decoded = 0
     for count, (kind, header, data) in enumerate(_messages(memoryview(body))):
-        budget.deadline.check()
+        limits.deadline.check()
         check_size(count, "Arrow messages", _MOST_MESSAGES, "fixed", "Write larger record batches.")
         if (kind == _SCHEMA) != (count == 0):
             raise ValueError
@@ -69,11 +69,10 @@ def check_stream(body: bytes, budget: Budget) -> None:
         if batch is None or kind > _RECORD_BATCH or batch.scalar(0, "<q") < 0:
             raise ValueError
         rows += batch.scalar(0, "<q") * (kind == _RECORD_BATCH)
-        budget.check_points(rows)
+        limits.check_points(rows)
         decoded += _decoded_size(batch, data)
-        if decoded > budget.settings.max_body_bytes:
-            raise body_too_large("The decoded Arrow stream", budget.settings.max_body_bytes)
-    budget.expect_work(decoded * SECONDS_PER_BYTE)
+        if decoded > limits.max_body_bytes:
+            raise body_too_large("The decoded Arrow stream", limits.max_body_bytes)
 
 
 def schema_metadata(body: bytes, key: bytes) -> bytes | None:

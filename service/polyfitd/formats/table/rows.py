@@ -7,11 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.table.cells import literal
 from polyfitd.formats.table.columns import first_row, unreadable
 from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.splitting import BLANKS
-from polyfitd.operations.budget import Budget
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
@@ -43,7 +43,7 @@ class RowReader:
         )
 
     def read(
-        self, chosen: dict[str, int], options: TableOptions, budget: Budget
+        self, chosen: dict[str, int], options: TableOptions, limits: ReadLimits
     ) -> tuple[pl.DataFrame, Callable[[int], str]]:
         layout, used = self._layout, sorted(set(chosen.values()))
         self._last_numeric = max(self._last_numeric, *(column for role, column in chosen.items() if role != "group"))
@@ -51,14 +51,14 @@ class RowReader:
         units = [c + 1 for c in used if may_have_units and c + 1 not in used and layout.rows[-1].has_text(c + 1)]
         watched = sorted({*used, *units, self._last_numeric, self._last_numeric + 1, layout.width})
         frame = self._frame(watched, *self._typed(chosen, options))
-        budget.deadline.check()
+        limits.deadline.check()
         kept = np.arange(0)
         if all(frame[str(column)].null_count() or frame[str(column)].dtype == pl.String for column in used):
             is_empty = frame.select(pl.all_horizontal(_is_blank(frame[str(column)]) for column in used)).to_series()
             if is_empty.any():
                 kept = np.flatnonzero(~self._empty_lines(is_empty).to_numpy())
                 frame = frame[kept]
-        budget.check_points(frame.height)
+        limits.check_points(frame.height)
 
         first_line = self._lines_above + 1  # `place` outlives the reader, and must not keep its body alive
 

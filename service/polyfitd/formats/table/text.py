@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from polyfitd.formats.charset import as_utf8
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
@@ -17,7 +18,6 @@ from polyfitd.formats.table.suspects import (
 )
 from polyfitd.formats.table.tidy import is_tidy, tidy
 from polyfitd.numerics.arrays import spans
-from polyfitd.operations.budget import Budget
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.table import TableOptions
 
@@ -26,11 +26,11 @@ _LONGEST_LINE = 2**16
 _SPARE_LINES = 10_000  # for titles, comments and empty rows
 
 
-def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch: bool, budget: Budget) -> Table:
+def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch: bool, limits: ReadLimits) -> Table:
     if advice := other_format(body):
         raise unreadable(advice)
     text = as_utf8(body, charset, "unreadable_table")
-    _check_line_count(text, budget)
+    _check_line_count(text, limits)
     text = _as_lines(text)
     skipped = options.skip_rows or 0
     top = _offset(text, skipped)
@@ -38,7 +38,7 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
     numeric = [column for role, column in chosen.items() if role != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
-    refuse_labels_as_comments(text, top, layout, numeric, budget.deadline)
+    refuse_labels_as_comments(text, top, layout, numeric, limits.deadline)
     refuse_split_numbers(layout, options)
     if options.header is None:
         refuse_numbers_as_names(layout, lines_above)
@@ -48,18 +48,18 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
         reader = RowReader(text, lines_above, layout, lines_above)
     else:
         text = text[start:]
-        reader = RowReader(tidy(text, layout.delimiter, lines_above, budget.deadline), 0, layout, lines_above)
+        reader = RowReader(tidy(text, layout.delimiter, lines_above, limits.deadline), 0, layout, lines_above)
     del text
-    frame, place = reader.read(chosen, options, budget)
+    frame, place = reader.read(chosen, options, limits)
     cells = {role: frame[str(column)] for role, column in chosen.items()}
     return Table(cells, column_labels(layout.names, chosen), place, warnings, layout.delimiter)
 
 
-def _check_line_count(body: bytes, budget: Budget) -> None:
-    most, codes = budget.settings.max_points + _SPARE_LINES, np.frombuffer(body, np.uint8)
+def _check_line_count(body: bytes, limits: ReadLimits) -> None:
+    most, codes = limits.max_points + _SPARE_LINES, np.frombuffer(body, np.uint8)
 
     def count(line_end: str) -> int:
-        parts = spans(len(body), budget.deadline, 2**18)
+        parts = spans(len(body), limits.deadline, 2**18)
         return sum(int(np.count_nonzero(codes[span] == ord(line_end))) for span in parts)
 
     if len(body) > most:

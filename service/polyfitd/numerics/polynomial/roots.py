@@ -36,7 +36,7 @@ def solve(
     deadline: Deadline,
     check_count: Callable[[int], None] = lambda count: None,
 ) -> Roots:
-    """`check_count` sees the number of solutions before any is computed. The range may be infinite."""
+    """`check_count` is told of each lot of solutions before any is computed. The range may be infinite."""
     low, high = np.clip(series.to_local(np.array(x_range)), -_LARGEST, _LARGEST)
     roots = _solve_locally(_trimmed(series), values, low, high, deadline, check_count)
     return replace(roots, x=np.clip(series.from_local(roots.x), *x_range) + 0.0)
@@ -63,14 +63,13 @@ def _solve_locally(
 
     touches: list[tuple[int, Indices]] = []
     crossings: list[tuple[int, Indices]] = []
-    side, count = np.full(len(values), np.nan), 0
+    side = np.full(len(values), np.nan)
     for edge, height in enumerate(heights):
         deadline.check()
         before, side = side, np.where(np.abs(height - values) <= slack[edge], 0.0, np.sign(height - values))
         touches.append((edge, np.flatnonzero((side == 0) & (before != 0))))  # a flat run counts once
         crossings.append((edge, np.flatnonzero(before * side < 0)))
-        count += len(touches[-1][1]) + len(crossings[-1][1])
-        check_count(count)
+        check_count(len(touches[-1][1]) + len(crossings[-1][1]))
 
     parts = []
     for (edge, crossing), (_, touching) in zip(crossings, touches, strict=True):

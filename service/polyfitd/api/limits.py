@@ -1,0 +1,103 @@
+"""What a request asks for: its sizes, which the settings limit, and an upper estimate of its seconds of work."""
+
+from collections.abc import Sequence
+
+from polyfitd.fitting.dataset import Dataset
+from polyfitd.refusal import check_size
+from polyfitd.schemas.base import Schema
+from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, InvertRequest
+from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest
+from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.settings import Settings
+
+_NUMBERS_IN_ANY_FIT = 25
+_NUMBERS_IN_A_SOLUTION = 4
+_SECONDS_TO_WRITE_A_NUMBER = 3e-8
+_MOST_ROBUST_PASSES = 100
+_BFGS_EPOCHS, _OTHER_EPOCHS = 1000, 200_000  # of a descent that is left to settle
+
+
+class Demand:
+    """Making one refuses a request that is past a limit, before any of its work is done."""
+
+    def __init__(self, request: Schema, datasets: Sequence[Dataset], settings: Settings) -> None:
+        self._settings = settings
+        self.points = self.samples = self.reply_values = 0
+        self.seconds = 0.0
+        if isinstance(request, FitRequest) and request.generator:
+            self._add_generator(request.generator, 2 * request.residuals)
+            self._add_fits(request, 1, request.generator.n)
+        elif isinstance(request, FitOptions):
+            for dataset in datasets:
+                self.points += len(dataset.y)
+                self._add_fits(request, len(dataset.offsets) - 1 - len(dataset.faults), len(dataset.y))
+        elif isinstance(request, GeneratorSpec):
+            self._add_generator(request, 3)
+        elif isinstance(request, EvaluateRequest):
+            self._add_evaluation(request, 1, request.terms)
+        elif isinstance(request, InvertRequest):
+            self._add_inversion(request, 1, request.terms)
+        self.seconds += self.reply_values * _SECONDS_TO_WRITE_A_NUMBER
+        check_size(self.points, "points", settings.max_points, "max_points", "Send fewer in each request.")
+        what = "curve samples, evaluations and inversions"
+        check_size(self.samples, what, settings.max_samples, "max_samples", "Ask for fewer in each request.")
+        self.add_solutions(0)
+
+    def add_solutions(self, count: int) -> None:
+        """The solutions of an inversion are the one size that is known only once the work is under way."""
+        self.reply_values += _NUMBERS_IN_A_SOLUTION * count
+        check_size(
+            self.reply_values,
+            "numbers in the reply",
+            self._settings.max_reply_values,
+            "max_reply_values",
+            "Set `residuals: false`, leave out `diagnostics`, or ask for less in each request.",
+        )
+
+    def _add_generator(self, spec: GeneratorSpec, columns_in_reply: int) -> None:
+        self.points += spec.n
+        self.reply_values += columns_in_reply * spec.n
+        self.seconds += 1e-4 + 1e-7 * spec.n
+
+    def _add_fits(self, options: FitOptions, series: int, points: int) -> None:
+        """`points` is the total of all the series."""
+        terms, curve = options.highest_order + 1, options.sampled_curve
+        samples = series * curve.samples if curve else 0
+        per_point = options.residuals + options.diagnostics * (4 if options.loss in REWEIGHTED_LOSSES else 3)
+        per_series = 2 * terms * (terms + 3) + _NUMBERS_IN_ANY_FIT
+        self.samples += samples
+        self.reply_values += points * per_point + samples * (6 if options.bands else 2) + series * per_series
+        self.seconds += _solving_seconds(options, terms, series, points)
+        self.seconds += 2e-9 * terms**2 * (samples * options.bands + points * options.diagnostics)
+        if options.evaluate:
+            self._add_evaluation(options.evaluate, series, terms)
+        if options.invert:
+            self._add_inversion(options.invert, series, terms)
+
+    def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
+        count = series * len(question.x)
+        self.samples += count
+        self.reply_values += count * (5 if question.bands else 1)
+        is_quadratic = question.bands or question.integral_from is not None
+        self.seconds += 3e-5 * series + 3e-9 * count * terms * (terms if is_quadratic else 1)
+
+    def _add_inversion(self, question: Invert, series: int, terms: int) -> None:
+        self.samples += series * len(question.y)
+        self.seconds += series * (terms - 1) * (3e-4 * (terms - 1) + 2e-6 * len(question.y))
+
+
+def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) -> float:
+    one_pass = series * (3e-5 + 1e-8 * terms**3) + 2e-9 * points * terms
+    seconds = one_pass * (terms if options.order == "auto" else 1)
+    if options.ridge or options.fixed or options.through:
+        rows = terms if options.ridge else len(options.through or ()) + len(options.held)
+        seconds += series * (terms if options.order == "auto" else 1) * (2e-4 + 3e-7 * terms**2 * rows)
+    if options.method == "gradient_descent":
+        descent = options.gradient_descent or DEFAULT_DESCENT
+        extra_steps = points / descent.batch_size if descent.batch_size else 0
+        is_bfgs = descent.optimizer in (None, "bfgs") and descent.basis == "orthogonal" and not descent.learning_rate
+        epochs = descent.epochs or (_BFGS_EPOCHS if is_bfgs else _OTHER_EPOCHS)
+        return seconds + epochs * (one_pass + 3e-5 * extra_steps)
+    if options.monotonic:
+        seconds += series * (0.01 + 2e-5 * terms**2)
+    return seconds if options.loss == "squared" else seconds + _MOST_ROBUST_PASSES * (one_pass + 1e-8 * points)
