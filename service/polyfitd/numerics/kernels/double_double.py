@@ -23,7 +23,8 @@ def _instruction(arity: int, build: Any) -> Callable[..., float]:
         return build(builder, *arguments)
 
     typed = (types.float64(*[types.float64] * arity), generate)
-    return intrinsic([lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed][arity - 1])
+    typers: list[Any] = [lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed]
+    return intrinsic(typers[arity - 1])
 
 
 def _exponent_only(builder: Any, value: Any) -> Any:
