@@ -5,165 +5,169 @@ coefficient), so that its penalty is |s|² and its definition is one more linear
 found in decimal arithmetic: a float64 null space can be wrong in its first digit when x is far from 0.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from polyfitd.numerics import double_double as dd
-from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.linear.design import Design
-from polyfitd.numerics.linear.elimination import Contradiction, Equation, eliminate
-from polyfitd.numerics.polynomial.power_basis import (
-    DIGITS,
-    ONE,
-    ZERO,
-    Row,
-    chebyshev_values,
-    decimal_power_matrix,
-    dot,
-    unit_value,
-)
-from polyfitd.refusal import Refusal
+from polyfitd.deadline import Deadline
+from polyfitd.numerics.arrays import Array, Indices
+from polyfitd.numerics.chebyshev import Domain
+from polyfitd.numerics.failure import Figures, Unsolvable, for_each
+from polyfitd.numerics.kernels.records import Record, Records, Status
+from polyfitd.numerics.linear.elimination import Equation, eliminate
+from polyfitd.numerics.polynomial.power_basis import DIGITS, ONE, ZERO, Row, chebyshev_values, power_matrix, unit_value
 
 _MOST_CANCELLED_DIGITS = 2000
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Constraints:
     """In the caller's units, about the coefficients of powers of x - origin."""
 
-    origin: float = 0.0
     fixed: Mapping[int, float] = field(default_factory=dict)
     through: Sequence[tuple[float, float]] = ()
     ridge: float = 0.0
     ridge_intercept: bool = False
 
-    def penalised(self, order: int) -> list[int]:
-        powers = range(0 if self.ridge_intercept else 1, order + 1) if self.ridge else ()
+    def penalised(self, terms: int) -> list[int]:
+        powers = range(0 if self.ridge_intercept else 1, terms) if self.ridge else ()
         return [power for power in powers if power not in self.fixed]
+
+    def within(self, terms: int) -> "Constraints":
+        """Without the powers that a polynomial of this many terms lacks."""
+        return replace(self, fixed={power: value for power, value in self.fixed.items() if power < terms})
+
+
+ConstraintsOf = Callable[[int], Constraints]  # for each series, since times count from its own origin
 
 
 class Parameterisation:
-    """`free` lists the entries of u that z consists of. With nothing to impose, u = c = z."""
+    """The constraints of one series, solved. `free` lists the entries of u that z consists of.
 
-    def __init__(self, design: Design, order: int, constraints: Constraints) -> None:
-        self.order, self.constraints = order, constraints
-        self.penalised = constraints.penalised(order)
-        self.is_identity = not (constraints.fixed or constraints.through or self.penalised)
-        self.free = list(range(order + 1))
-        self._y_scale, self._domain, self._digits = design.y_scale, design.domain, DIGITS
-        self._power_offset = [ZERO] * (order + 1)
-        if not self.is_identity:
-            cancelled = _cancelled_digits(design, order, constraints)
-            self._digits += 2 * cancelled
-            with localcontext(prec=self._digits):
-                self._impose(design, ONE.scaleb(-cancelled - DIGITS // 2))
+    `rows` (U, 1 + free) is [u0 | N], and `power_rows` (terms, 1 + free) the same for the reported powers in scaled y.
+    """
 
-    @cached_property
-    def _power_rows(self) -> list[Row]:
-        """The reported coefficients are _power_offset + _power_rows z, in scaled y."""
-        with localcontext(prec=self._digits):
-            return decimal_power_matrix(self._domain, self.constraints.origin, self.order)
-
-    def expand(self, z: dd.Pair) -> dd.Pair:
-        """u0 + N z"""
-        return z if self.is_identity else dd.add(self.directions.times(z), self.offset)
-
-    def chebyshev_directions(self, columns: Array) -> Array:
-        """The changes in c that these changes in z make."""
-        return columns if self.is_identity else self.directions.high[: self.order + 1] @ columns
-
-    def power_directions(self, columns: Array) -> Array:
-        """The changes in the reported coefficients, in scaled y, that these changes in z make."""
-        rows: Array = np.array([[float(term) if term else 0.0 for term in row] for row in self._power_rows])
-        return rows @ columns
-
-    def powers(self, z: dd.Pair) -> Row:
-        """The reported coefficients, not yet rounded to float64."""
-        with localcontext(prec=self._digits):
-            exact = [Decimal(high) + Decimal(low) for high, low in zip(z[0].tolist(), z[1].tolist(), strict=True)]
-            y_scale = Decimal(self._y_scale)
-            rows = zip(self._power_offset, self._power_rows, strict=True)
-            powers = [(offset + dot(row, exact)) * y_scale for offset, row in rows]
-        for power, value in self.constraints.fixed.items():
-            powers[power] = Decimal(value)
-        return powers
-
-    def _impose(self, design: Design, negligible: Decimal) -> None:
-        try:
-            solved = eliminate(self._equations(design), negligible, design.deadline)
-        except Contradiction as contradiction:
-            raise Refusal(
-                "conflicting_constraints",
-                f"No polynomial of order {self.order} meets {contradiction.name} together with the "
-                "constraints before it. Remove one; if they are at different x, a higher order may do.",
-            ) from None
-        unknowns = range(self.order + 1 + len(self.penalised))
-        self.free = [unknown for unknown in unknowns if unknown not in solved]
-        rows = [  # [N | u0]
-            [*(-solved[i].terms[j] for j in self.free), solved[i].value]
-            if i in solved
-            else [*(ONE if i == j else ZERO for j in self.free), ZERO]
-            for i in unknowns
-        ]
-        high = np.array(rows, dtype=float)
-        if not np.abs(high).max() < 1e120:
-            raise Refusal(
-                "ill_conditioned",
-                "The constraints force the curve so far from the points that float64 cannot hold both. "
-                "Check the values in `fixed` and `through`, and `origin`.",
-            )
-        low = np.array([[float(value - Decimal(float(value))) for value in row] for row in rows])
-        self.directions = dd.Matrix(high[:, :-1], low[:, :-1])
-        self.offset: dd.Pair = (high[:, -1], low[:, -1])
-
-        columns = list(zip(*rows[: self.order + 1], strict=True))
-        for power, row in enumerate(self._power_rows):
-            design.deadline.check()
-            products = [_clean_dot(row, column, negligible) for column in columns]
-            self._power_rows[power], self._power_offset[power] = products[:-1], products[-1]
-
-    def _equations(self, design: Design) -> list[Equation]:
-        y_scale, padding = Decimal(design.y_scale), [ZERO] * len(self.penalised)
-        equations = [
-            Equation(f"`fixed` power {power}", self._power_rows[power] + padding, Decimal(value) / y_scale)
-            for power, value in self.constraints.fixed.items()
-        ]
-        for index, (x, y) in enumerate(self.constraints.through):
-            terms = chebyshev_values(unit_value(x, design.domain), self.order)
-            equations.append(Equation(f"`through` point {index}", terms + padding, Decimal(y) / y_scale))
-        root_ridge = Decimal(self.constraints.ridge).sqrt() / Decimal(design.root_weight_scale)
-        for power in self.penalised:
-            terms = [root_ridge * term for term in self._power_rows[power]]
-            terms += [-ONE if other == power else ZERO for other in self.penalised]
-            equations.append(Equation("`ridge`", terms, ZERO))
-        return equations
+    def __init__(self, frame: Record, terms: int, constraints: Constraints, deadline: Deadline) -> None:
+        domain, origin = Domain(float(frame["low"]), float(frame["high"])), float(frame["origin"])
+        cancelled = _cancelled_digits(domain, origin, terms, constraints)
+        with localcontext(prec=DIGITS + 2 * cancelled):
+            negligible, to_powers = ONE.scaleb(-cancelled - DIGITS // 2), power_matrix(domain, origin, terms)
+            solved = eliminate(_equations(frame, domain, to_powers, constraints), negligible, deadline)
+            unknowns = range(terms + len(constraints.penalised(terms)))
+            self.free = [unknown for unknown in unknowns if unknown not in solved]
+            self.rows: list[Row] = [
+                [solved[i].value, *(-solved[i].terms[j] for j in self.free)]
+                if i in solved
+                else [ZERO, *(ONE if i == j else ZERO for j in self.free)]
+                for i in unknowns
+            ]
+            columns = [list(column) for column in zip(*self.rows[:terms], strict=True)]
+            columns[0][0] += Decimal(frame["y_centre"]) / Decimal(frame["y_scale"])
+            self.power_rows = [[_clean_dot(row, column, negligible) for column in columns] for row in to_powers]
+            for power, value in constraints.fixed.items():
+                self.power_rows[power] = [Decimal(value) / Decimal(frame["y_scale"])] + [ZERO] * len(self.free)
 
 
-def _clean_dot(left: Sequence[Decimal], right: Sequence[Decimal], negligible: Decimal) -> Decimal:
+@dataclass(slots=True)
+class Subspace:
+    """The parameterisations of a batch as pairs, in the shapes that the kernels `solve` and `report` describe."""
+
+    directions: Array
+    free_counts: Indices
+    power_columns: Array
+    power_exponents: Array
+    constraints_of: ConstraintsOf
+
+    @classmethod
+    def of(
+        cls, frames: Records, terms: int, constraints_of: ConstraintsOf, deadline: Deadline, figures: dict[int, Figures]
+    ) -> "Subspace":
+        """A series whose constraints cannot be met gets a status in its frame."""
+        subspace = cls.blank(len(frames), terms, constraints_of)
+
+        def solve(s: int) -> None:
+            own_terms = int(frames[s]["terms"])
+            solved = Parameterisation(frames[s], own_terms, constraints_of(s).within(own_terms), deadline)
+            subspace.set_directions(s, solved.rows)
+            with localcontext(prec=DIGITS):
+                for j, row in enumerate(solved.power_rows):
+                    exponent = int(max(map(abs, row)).adjusted() * 3.32) if any(row) else 0
+                    subspace.power_exponents[s, j], shrink = exponent, Decimal(2) ** -exponent
+                    subspace.power_columns[s, : len(row), :, j] = [_pair(value * shrink) for value in row]
+
+        for_each(np.flatnonzero(frames["status"] == Status.OK), solve, frames, figures)
+        return subspace
+
+    @classmethod
+    def blank(cls, count: int, terms: int, constraints_of: ConstraintsOf) -> "Subspace":
+        length = terms + len(constraints_of(0).penalised(terms))
+        directions, powers = np.zeros((count, 1 + terms, 2, length)), np.zeros((count, 1 + terms, 2, terms))
+        return cls(directions, np.zeros(count, np.int64), powers, np.zeros((count, terms)), constraints_of)
+
+    def set_directions(self, series: int, rows: list[Row]) -> None:
+        with localcontext(prec=DIGITS):
+            pairs = np.array([[_pair(value) for value in row] for row in rows]).transpose(1, 2, 0)
+        if not np.abs(pairs).max() < 1e120:
+            raise Unsolvable(Status.CONSTRAINTS_TOO_LARGE)
+        self.directions[series, : len(pairs), :, : len(rows)], self.free_counts[series] = pairs, len(pairs) - 1
+
+    def one(self, series: int) -> "Subspace":
+        if self is UNCONSTRAINED:
+            return self
+        arrays = (self.directions, self.free_counts, self.power_columns, self.power_exponents)
+        constraints = self.constraints_of(series)
+        return Subspace(*(array[series : series + 1] for array in arrays), lambda _: constraints)  # type: ignore[call-arg, arg-type]
+
+
+UNCONSTRAINED = Subspace.blank(0, 0, lambda _: Constraints())
+
+
+def _pair(value: Decimal) -> tuple[float, float]:
+    if not value:
+        return 0.0, 0.0
+    high = float(value)
+    return high, float(value - Decimal(high))
+
+
+def _equations(frame: Record, domain: Domain, to_powers: list[Row], constraints: Constraints) -> list[Equation]:
+    """In the units of the frame: since y is centred, each value gives up the share that T_0 has of the centre."""
+    terms, y_scale, centre = len(to_powers), Decimal(frame["y_scale"]), Decimal(frame["y_centre"])
+    penalised = constraints.penalised(terms)
+    padding, root_ridge = (
+        [ZERO] * len(penalised),
+        Decimal(constraints.ridge).sqrt() / Decimal(frame["root_weight_scale"]),
+    )
+    rows = [(f"`fixed` power {power}", to_powers[power] + padding, value) for power, value in constraints.fixed.items()]
+    for index, (x, y) in enumerate(constraints.through):
+        rows.append((f"`through` point {index}", chebyshev_values(unit_value(x, domain), terms) + padding, y))
+    for power in penalised:
+        definition = [-ONE if other == power else ZERO for other in penalised]
+        rows.append(("`ridge`", [root_ridge * term for term in to_powers[power]] + definition, 0.0))
+    return [
+        Equation(name, row, (Decimal(value) - row[0] * centre) / y_scale, abs(Decimal(value)) / y_scale)
+        for name, row, value in rows
+    ]
+
+
+def _clean_dot(left: Row, right: Row, negligible: Decimal) -> Decimal:
     products = [a * b for a, b in zip(left, right, strict=True) if a and b]
     total = sum(products, ZERO)
     return total if total and abs(total) > negligible * max(map(abs, products)) else ZERO
 
 
-def _cancelled_digits(design: Design, order: int, constraints: Constraints) -> int:
+def _cancelled_digits(domain: Domain, origin: float, terms: int, constraints: Constraints) -> int:
     """A bound on the digits that elimination cancels: far points make huge terms, close ones alike rows."""
     places = {x for x, _ in constraints.through}
-    if constraints.fixed or constraints.ridge:
-        places.add(constraints.origin)
+    if constraints.fixed or constraints.ridge or not places:
+        places.add(origin)
     with localcontext(prec=DIGITS):
-        t = sorted(unit_value(x, design.domain) for x in places)
+        t = sorted(unit_value(x, domain) for x in places)
         far = (2 + 2 * max(-t[0], t[-1])).adjusted() + 1
         close = sum(max(0, -(b - a).adjusted()) for a, b in pairwise(t))
-    digits = order * far + close * max(1, len(constraints.fixed))
+    digits = (terms - 1) * far + close * max(1, len(constraints.fixed))
     if digits > _MOST_CANCELLED_DIGITS:
-        raise Refusal(
-            "ill_conditioned",
-            f"`origin` or a `through` point is too far from the data, or too near another, for order {order}. "
-            "Move it, or lower the order.",
-        )
+        raise Unsolvable(Status.CONSTRAINTS_TOO_FAR)
     return digits

@@ -8,14 +8,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from polyfitd.deadline import Deadline
+from polyfitd.numerics.failure import Unsolvable
+from polyfitd.numerics.kernels.records import Status
 from polyfitd.numerics.polynomial.power_basis import ZERO, Row
 
 _AGREEMENT = Decimal("1e-14")  # repeated equations may differ by the rounding of their float64 values
-
-
-class Contradiction(Exception):
-    def __init__(self, name: str) -> None:
-        self.name = name
 
 
 @dataclass
@@ -25,7 +22,7 @@ class Equation:
     name: str
     terms: Row
     value: Decimal
-    size: Decimal = ZERO
+    size: Decimal
 
 
 def eliminate(equations: list[Equation], negligible: Decimal, deadline: Deadline) -> dict[int, Equation]:
@@ -46,13 +43,12 @@ def eliminate(equations: list[Equation], negligible: Decimal, deadline: Deadline
         solved[unknown] = equation
 
     for equation in equations:
-        equation.size = abs(equation.value)
         for unknown, known in solved.items():
             _remove(equation, known, unknown, negligible)
         if any(equation.terms):
             pivot(equation, _largest(equation))
         elif abs(equation.value) > _AGREEMENT * equation.size:
-            raise Contradiction(equation.name)
+            raise Unsolvable(Status.CONSTRAINTS_CONFLICT, equation.name)
     while solved:
         worst = max(solved, key=lambda unknown: max(map(abs, solved[unknown].terms)))
         better = _largest(solved[worst])

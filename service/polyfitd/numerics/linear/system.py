@@ -1,85 +1,63 @@
-"""The small least-squares problem in the free parameters z, and the judgement of whether it has an answer."""
+"""The small least-squares problem of each series, solved."""
 
-import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.factor import Factor, factorise_dense, invert, norm
-from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
-from polyfitd.numerics.linear.design import Design
-from polyfitd.refusal import Refusal
+from polyfitd.numerics.kernels.normal_equations import expand, solve
+from polyfitd.numerics.kernels.records import STATE, Records
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED, Subspace
+from polyfitd.numerics.linear.summary import Summary
 
-_SUSPECT_CONDITION = 1e8
-_WORST_CONDITION = 1e14  # refinement gains digits only while condition * epsilon is well below 1
+_NO_STEPS = np.empty((0, 0))
 
 
+@dataclass(slots=True)
 class System:
-    """Minimise |triangle z - target|², which is |R c - q|² + |s|² less a constant."""
+    """The free parameters `z` (S, 2, T) and the extended coefficients `u` (S, 2, U), as pairs in scaled units.
 
-    def __init__(self, factor: Factor, parameterisation: Parameterisation) -> None:
-        self.factor, self.parameterisation = factor, parameterisation
-        self.triangle, self.target = factor
-        size = norm(factor.triangle)
-        if not parameterisation.is_identity:
-            terms = parameterisation.order + 1
-            directions, offset = parameterisation.directions.high, parameterisation.offset[0]
-            self.triangle, self.target = factorise_dense(
-                np.concatenate((factor.triangle @ directions[:terms], directions[terms:])),
-                np.concatenate((factor.target - factor.triangle @ offset[:terms], -offset[terms:])),
-            )
-            size = max(size, norm(self.triangle))
-        self.inverse = invert(self.triangle)
-        self.condition = size * norm(self.inverse) / math.sqrt(parameterisation.order + 1)
+    For unit variance, z has the covariance inverse @ inverse' and the Chebyshev coefficients factor @ factor', each
+    (S, T, T) and padded with zeros. Without constraints, `u` is `z` and `factor` is `inverse`.
+    """
 
-    def solve(self) -> Array:
-        return self.inverse @ self.target
+    summary: Summary
+    subspace: Subspace
+    states: Records
+    z: Array
+    inverse: Array
+    u: Array
+    factor: Array
+    is_determined: bool = True  # if not, some series need more than the sums
 
-    def chebyshev(self, z: Array) -> Array:
-        parameterisation = self.parameterisation
-        if parameterisation.is_identity:
-            return z
-        return parameterisation.offset[0][: parameterisation.order + 1] + parameterisation.chebyshev_directions(z)
+    @classmethod
+    def of(cls, summary: Summary, subspace: Subspace, steps: Array = _NO_STEPS) -> "System":
+        """Given `steps` (S, T) to fill, each series keeps only the leading unknowns that it determines."""
+        count, terms = len(summary.sums), summary.sums.shape[2] // 3
+        states, z, inverse = np.zeros(count, STATE), np.zeros((count, 2, terms)), np.zeros((count, terms, terms))
+        directions, free_counts, may_truncate = subspace.directions, subspace.free_counts, steps is not _NO_STEPS
+        left = solve(summary.sums, summary.frames, directions, free_counts, may_truncate, states, z, inverse, steps)
+        system = cls(summary, subspace, states, z, inverse, z, inverse, not left)
+        if subspace is not UNCONSTRAINED:
+            system.u, system.factor = np.zeros((count, 2, directions.shape[3])), np.zeros_like(inverse)
+            system.expand()
+        return system
 
-    @property
-    def covariance_factor(self) -> Array:
-        """F, where F F' is the covariance of c for unit variance."""
-        return self.parameterisation.chebyshev_directions(self.inverse)
+    def expand(self) -> None:
+        """Bring `u` and `factor` up to date with `z` and `inverse`."""
+        if self.subspace is not UNCONSTRAINED:
+            expand(self.subspace.directions, self.states, self.z, self.inverse, self.u, self.factor)
 
-    def require_determined(self, design: Design) -> "System":
-        if not self.condition < _SUSPECT_CONDITION:
-            _require_enough_points(design, self.parameterisation)
-        if not self.condition < _WORST_CONDITION:
-            raise Refusal(
-                "ill_conditioned",
-                f"float64 cannot determine order {self.parameterisation.order} from these points (the "
-                f"condition number is above {_WORST_CONDITION:.0e}): x is too clustered or the weights too "
-                "unequal. Lower the order, fit against a transformed x such as its logarithm, or use more `ridge`.",
-            )
-        return self
+    def one(self, series: int, frames: Records) -> "System":
+        """Views of that series, so that a change to them changes this."""
+        own = slice(series, series + 1)
+        summary, arrays = Summary(frames, self.summary.sums[own]), (self.z, self.inverse, self.u, self.factor)
+        z, inverse, u, factor = (array[own] for array in arrays)
+        return System(summary, self.subspace.one(series), self.states[own], z, inverse, u, factor)
 
-
-def _require_enough_points(design: Design, parameterisation: Parameterisation) -> None:
-    order, constraints = parameterisation.order, parameterisation.constraints
-    if constraints.ridge:
-        return
-    distinct = np.unique(design.x if design.weights is None else design.x[design.weights > 0])
-    if len(distinct) > order:
-        return
-    if parameterisation.is_identity:
-        raise Refusal(
-            "too_few_points",
-            f"Order {order} needs {order + 1} distinct x, and the points used have {len(distinct)}. "
-            f"Lower the order to {len(distinct) - 1}, add points, or set `ridge`.",
-        )
-    # The fit is undetermined if some polynomial other than 0 vanishes at every x and in every constraint.
-    places = {*distinct.tolist(), *(x for x, _ in constraints.through)}
-    vanishing = Constraints(
-        constraints.origin, dict.fromkeys(constraints.fixed, 0.0), [(x, 0.0) for x in sorted(places)]
-    )
-    if left := len(Parameterisation(design, order, vanishing).free):
-        raise Refusal(
-            "too_few_points",
-            f"{len(distinct)} distinct x and the constraints leave {left} of the {order + 1} coefficients "
-            "undetermined. Lower the order, add points at other x, or set `ridge`.",
-        )
+    def plain_directions(self) -> tuple[Array, Array]:
+        """For a system of one series: u0 (U) and N (U, free) in float64."""
+        if self.subspace is UNCONSTRAINED:
+            return np.zeros(self.z.shape[2]), np.eye(self.z.shape[2])[:, : self.states["free"][0]]
+        columns = self.subspace.directions[0, : 1 + self.states["free"][0], 0]
+        return columns[0], columns[1:].T

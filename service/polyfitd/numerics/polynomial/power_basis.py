@@ -1,21 +1,15 @@
-"""Between Chebyshev coefficients and powers of x - origin, in decimal arithmetic of many digits.
+"""Between Chebyshev coefficients and powers of x - origin, in decimal arithmetic, where even pairs are too short.
 
-In float64 this change of basis loses up to 7 digits on NIST's data, and all of them on Unix times.
 Callers set the precision, with `decimal.localcontext`.
 """
 
 from collections.abc import Iterable
-from decimal import Decimal, localcontext
+from decimal import Decimal
 from operator import mul
-from typing import TypeVar
 
-import numpy as np
-
-from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.chebyshev import Domain
 
 Row = list[Decimal]
-_Precise = TypeVar("_Precise", Decimal, np.longdouble)
 
 DIGITS = 76
 ZERO, ONE = Decimal(0), Decimal(1)
@@ -27,39 +21,28 @@ def unit_value(x: float, domain: Domain) -> Decimal:
     return ((exact - Decimal(domain.low)) - (Decimal(domain.high) - exact)) / Decimal(domain.width)
 
 
-def chebyshev_values(t: _Precise, order: int) -> list[_Precise]:
-    values, twice = [type(t)(1), t], t + t
-    for _ in range(order - 1):
+def chebyshev_values(t: Decimal, terms: int) -> Row:
+    values, twice = [ONE, t], t + t
+    for _ in range(terms - 2):
         values.append(twice * values[-1] - values[-2])
-    return values[: order + 1]
+    return values[:terms]
 
 
-def power_matrix(shift: _Precise, slope: _Precise, order: int) -> list[list[_Precise]]:
-    """M, where M[j][k] is the coefficient of u^j in T_k(shift + slope * u)."""
-    matrix = [chebyshev_values(shift, order)]
-    twice_shift, twice_slope, zero = shift + shift, slope + slope, slope - slope
-    for power in range(1, order + 1):
-        above, row = matrix[-1], [zero] * power
-        row.append(slope if power == 1 else twice_slope * above[power - 1])
-        for k in range(power, order):
-            row.append(twice_shift * row[k] + twice_slope * above[k] - row[k - 1])
+def power_matrix(domain: Domain, origin: float, terms: int) -> list[Row]:
+    """M, where M[j][k] is the coefficient of (x - origin)^j in T_k."""
+    shift, slope = unit_value(origin, domain), 2 / Decimal(domain.width)
+    matrix = [chebyshev_values(shift, terms)]
+    for power in range(1, terms):
+        above, row = matrix[-1], [ZERO] * power
+        row.append(slope if power == 1 else 2 * slope * above[power - 1])
+        for k in range(power, terms - 1):
+            row.append(2 * (shift * row[k] + slope * above[k]) - row[k - 1])
         matrix.append(row)
     return matrix
 
 
-def decimal_power_matrix(domain: Domain, origin: float, order: int) -> list[Row]:
-    """M for u = x - origin."""
-    return power_matrix(unit_value(origin, domain), 2 / Decimal(domain.width), order)
-
-
 def dot(left: Iterable[Decimal], right: Iterable[Decimal]) -> Decimal:
     return sum(map(mul, left, right), ZERO)
-
-
-def to_powers(chebyshev: Array, domain: Domain, origin: float) -> list[float]:
-    with localcontext(prec=DIGITS):
-        exact = [Decimal(value) for value in chebyshev.tolist()]
-        return [float(dot(row, exact)) for row in decimal_power_matrix(domain, origin, len(exact) - 1)]
 
 
 def chebyshev_matrix(domain: Domain, origin: float, order: int) -> list[Row]:
