@@ -3,7 +3,7 @@
 import math
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.kernels.compiler import Integers, OutVector, Vector, kernel, routine
+from polyfitd.numerics.kernels.compiler import Integers, OutFlags, OutVector, Vector, kernel, routine
 from polyfitd.numerics.kernels.double_double import larger, power_of_two_below, smaller, tally
 from polyfitd.numerics.kernels.records import Frames, OutFrames, Record, Status
 
@@ -86,3 +86,16 @@ def scale_points(
         source, target = weights[frame.start : frame.stop], new_weights[frame.start : frame.stop]
         for i in range(len(source)):
             target[i] = (root_shrink / source[i]) ** 2 if are_sigma else source[i] * root_shrink * root_shrink
+
+
+@kernel
+def find_lopsided(y: Vector, frames: Frames, ratio: float, lopsided: OutFlags) -> int:
+    """Mark and count the series in which most |y|, not all of them 0, are below the largest by this ratio."""
+    found = 0
+    for s in range(len(frames)):
+        values, limit, small, zeros = y[frames[s].start : frames[s].stop], frames[s].y_size / ratio, 0, 0
+        for i in range(0 if frames[s].y_centre else len(values)):
+            small, zeros = small + (abs(values[i]) < limit), zeros + (values[i] == 0)
+        lopsided[s] = small > len(values) // 2 and small > zeros
+        found += lopsided[s]
+    return found

@@ -86,7 +86,8 @@ class Solution:
         """Views of that series, so that a change to them changes this."""
         design, own, points = self.design.one(series), slice(series, series + 1), self.design.points_of(series)
         arrays = self.residuals[points], self.powers[own], self.model[own], self.power_factor[own]
-        return Solution(design, self.system.one(series, design.frames), *arrays, {})
+        robust_weights = None if self.robust_weights is None else self.robust_weights[points]
+        return Solution(design, self.system.one(series, design.frames), *arrays, {}, robust_weights)
 
     def for_each(self, work: Callable[["Solution"], None], series: Iterable[int] | None = None) -> None:
         """Work on each of these series alone, or else on each that has not failed. It may raise Unsolvable."""

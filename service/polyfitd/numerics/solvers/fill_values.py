@@ -2,86 +2,109 @@
 
 To a loss that resists outliers, only the side of the curve that a far point lies on matters. So such points are
 moved in to a distance that float64 can bear. If the curve leaves them there as outliers, it is the fit to the real y.
+A series with far points is too wide to have been centred, so its y differs from the caller's only in scale.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from polyfitd.numerics.arrays import Array, Mask
-from polyfitd.numerics.linear.constraints import Parameterisation
-from polyfitd.numerics.linear.design import Design
-from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.solution import History, Solution
-from polyfitd.numerics.solvers.least_squares import reduce
-from polyfitd.refusal import Refusal
+from polyfitd.numerics.failure import Figures, Unsolvable
+from polyfitd.numerics.kernels.records import Status
+from polyfitd.numerics.kernels.survey import find_lopsided
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED, Subspace
+from polyfitd.numerics.linear.design import NO_WEIGHTS, Design
+from polyfitd.numerics.linear.solution import History, Solution
+from polyfitd.numerics.linear.summary import Summary
+from polyfitd.numerics.solvers.least_squares import least_squares
 
 _GAP = 1e3  # between one |y| and the next larger, that makes the larger ones far
 _GAP_OF_A_FILL_VALUE = 1e8  # a smaller gap may be real, so the curve is allowed to follow
+_FINISHED = -1  # a status that keeps a series out of the batch for a while
 
-Solver = Callable[[Design, System, Mask | None], Solution]  # the mask marks the far points
+
+class Minimise(Protocol):
+    def __call__(self, solution: Solution, far: Mask | None = None, /) -> None:
+        """Work only on the series whose status is OK. `far` comes with a lone series, and marks its far points."""
 
 
-def resist_fill_values(design: Design, system: System, solve: Solver) -> Solution:
-    followed = None
-    for bound in _sizes_below_gaps(design):
+def resist_fill_values(solution: Solution, minimise: Minimise) -> None:
+    """Minimise each series that has far points alone, and the rest as one batch."""
+    design, statuses = solution.design, solution.system.states["status"]
+    lopsided = np.empty(len(statuses), bool)
+    if not find_lopsided(design.y, design.frames, _GAP, lopsided):
+        return minimise(solution)
+    solution.for_each(lambda one: _resist(one, minimise), np.flatnonzero(lopsided & (statuses == Status.OK)))
+    finished = statuses == _FINISHED
+    if (statuses == Status.OK).any():
+        minimise(solution)
+    statuses[finished] = Status.OK
+
+
+def _resist(one: Solution, minimise: Minimise) -> None:
+    design, followed = one.design, None
+    for bound in _sizes_below_gaps(design.y):
         far = np.abs(design.y) > bound
-        least_squares_errors = np.abs(design.residuals(system.chebyshev(system.solve())))
-        if least_squares_errors[~far].max() <= 10 * bound:
+        if np.abs(one.residuals[~far]).max() <= 10 * bound:
             continue  # one curve suits all the points
-        near = _moved_in(design, far, bound)
-        parameterisation = Parameterisation(near, design.order, system.parameterisation.constraints)
-        solution = solve(near, reduce(near, parameterisation), far)
-        moved = near.y * (near.y_scale / design.y_scale) != design.y
-        if _are_outliers(moved, near, solution):
-            return _moved_back(solution, moved, near, design)
+        near = _moved_in(one, far, bound)
+        minimise(near, far)
+        if status := near.system.states["status"][0]:
+            raise Unsolvable(Status(status), *near.figures.get(0, ()))
+        unit = near.design.frame["y_scale"] / design.frame["y_scale"]
+        if _are_outliers(near.design.y * unit != design.y, near):
+            return _move_back(near, unit, one)
         if np.abs(design.y[far]).min() > _GAP_OF_A_FILL_VALUE * bound:
-            followed = int(np.where(far, np.abs(solution.residuals), np.inf).argmin())
+            followed = np.where(far, np.abs(near.residuals), np.inf).argmin()
     if followed is not None:
-        raise Refusal(
-            "ill_conditioned",
-            f"y = {design.y[followed] * design.y_scale:g} looks like a fill value, and this loss cannot set it aside: "
-            f"too few other points hold order {design.order} down near its x. Remove it or send it as null, "
-            "lower the order, or use the loss `bisquare`.",
-        )
-    return solve(design, system, None)
+        raise Unsolvable(Status.FOLLOWS_FILL_VALUE, float(design.y[followed] * design.frame["y_scale"]))
 
 
-def _sizes_below_gaps(design: Design) -> list[float]:
+def _sizes_below_gaps(y: Array) -> list[float]:
     """Smallest first. More than half of the points are within each."""
-    sizes, middle = np.abs(design.y), design.size // 2
-    sizes.partition(middle)
-    if design.largest_y <= _GAP * sizes[middle]:
-        return []
-    upper = np.sort(sizes[middle:])
+    upper = np.sort(np.abs(y))[len(y) // 2 :]
     below: list[float] = upper[:-1][(upper[1:] > _GAP * upper[:-1]) & (upper[:-1] > 0)].tolist()
     return below
 
 
-def _moved_in(design: Design, far: Mask, bound: float) -> Design:
+def _moved_in(one: Solution, far: Mask, bound: float) -> Solution:
+    """The least-squares fit once the far points are moved in, in units that suit them there."""
+    design, subspace, deadline = one.design, one.system.subspace, one.design.deadline
     limit: Array | float = _GAP * bound
-    if design.weights is not None:  # a light point has to be further out to count as an outlier
+    if len(design.weights):  # a light point has to be further out to count as an outlier
         limit = limit * np.sqrt(np.fmax(np.median(design.weights[~far]) / design.weights, 1.0))
-    near = Design.of(design.x, np.clip(design.y, -limit, limit) * design.y_scale, design.order, design.deadline)
-    return replace(near, weights=design.weights, root_weight_scale=design.root_weight_scale)
-
-
-def _are_outliers(moved: Mask, near: Design, solution: Solution) -> bool:
-    is_beyond_curve = (solution.residuals[moved] / near.y[moved] > 1 / _GAP).all()
-    return bool(is_beyond_curve and (not solution.robustness or (solution.robustness.weights[moved] < 1).all()))
-
-
-def _moved_back(solution: Solution, moved: Mask, near: Design, design: Design) -> Solution:
-    unit = near.y_scale / design.y_scale
-    near_residuals, excess = solution.residuals * unit, design.y - near.y * unit
-    solution.chebyshev, solution.residuals = solution.chebyshev * unit, near_residuals + excess
-    if robustness := solution.robustness:
-        robustness.weights[moved] *= near_residuals[moved] / solution.residuals[moved]  # the pull stays the same
-        error_scale = robustness.error_scale and robustness.error_scale * unit
-        solution.robustness = replace(robustness, scale=robustness.scale * unit, error_scale=error_scale)
-    if history := solution.history:
-        roots = design.root_weighted(np.ones(design.size))
-        added = float(np.average(np.abs(excess), weights=roots)) * design.y_scale
-        solution.history = History(history.epochs, [loss + added for loss in history.mean_losses])
+    y, offsets = np.clip(design.y, -limit, limit) * design.frame["y_scale"], np.array([0, len(far)])
+    near = Design.of(design.x, y, NO_WEIGHTS, False, offsets, design.terms, design.frame["origin"], deadline)
+    assert near is not None  # the points were finite before
+    near.weights = design.weights
+    for name in "terms", "root_weight_scale", "least_weight":
+        near.frames[name] = design.frames[name]
+    figures: dict[int, Figures] = {}
+    if subspace is not UNCONSTRAINED:
+        subspace = Subspace.of(near.frames, near.terms, subspace.constraints_of, deadline, figures)
+    solution = least_squares(near, Summary.of(near), subspace, figures)
+    solution.robust_weights = None if one.robust_weights is None else np.ones(len(y))
     return solution
+
+
+def _are_outliers(moved: Mask, near: Solution) -> bool:
+    is_beyond_curve = (near.residuals[moved] / near.design.y[moved] > 1 / _GAP).all()
+    return bool(is_beyond_curve and (near.robust_weights is None or (near.robust_weights[moved] < 1).all()))
+
+
+def _move_back(near: Solution, unit: float, one: Solution) -> None:
+    design, states = one.design, one.system.states
+    near_residuals, excess = near.residuals * unit, design.y - near.design.y * unit
+    one.residuals[:], one.powers[:], one.model[:] = near_residuals + excess, near.powers, near.model
+    one.system.z[:], one.system.u[:], states[:] = near.system.z * unit, near.system.u * unit, near.system.states
+    for name in "robust_scale", "error_scale":
+        states[name] *= unit
+    states["weighted_squares"] = np.square(design.root_weighted(one.residuals)).sum()
+    states["largest_residual"], states["status"] = np.abs(one.residuals).max(), _FINISHED
+    if one.robust_weights is not None and near.robust_weights is not None:  # each point's pull stays the same
+        one.robust_weights[:] = near.robust_weights * np.where(excess, near_residuals / one.residuals, 1.0)
+    if history := near.histories.get(0):
+        roots = design.root_weighted(np.ones(len(excess)))
+        added = float(np.average(np.abs(excess), weights=roots) * design.frame["y_scale"])
+        one.histories[0] = History(history.epochs, [loss + added for loss in history.mean_losses])
