@@ -1,172 +1,84 @@
-"""Choose the order. One reduction at the highest order holds every lower fit; one more pass scores them all."""
+"""Choose the order. One solve at the highest order holds every lower fit; one more pass scores them all."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.factor import factorise, norm
-from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.inference.stability import is_pinned_down
-from polyfitd.numerics.inference.statistics import information_criteria
-from polyfitd.numerics.inference.uncertainty import leverage_gap
-from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.failure import Figures, Unsolvable, for_each
+from polyfitd.numerics.inference.leverage import score
+from polyfitd.numerics.kernels.orders import CANDIDATE, CRITERIA, choose_orders
+from polyfitd.numerics.kernels.records import REPORT, Records, Status
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED, ConstraintsOf, Parameterisation, Subspace
 from polyfitd.numerics.linear.design import Design
+from polyfitd.numerics.linear.solution import Solution
+from polyfitd.numerics.linear.summary import Summary
 from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.polynomial.series import ChebyshevSeries
-from polyfitd.refusal import Refusal
-
-_FEWEST_POINTS = 5
-_FEWEST_DOF = 3
-_WORST_CONDITION = 1e12  # past it the scores are noise, and the final solve may fail
-_TRUTH_SAMPLES = 1001
+from polyfitd.numerics.polynomial.power_basis import ZERO
 
 
-class Candidate(NamedTuple):
-    order: int
-    rmse: float
-    aicc: float | None
-    bic: float | None
-    cv_rmse: float | None
-    truth_rmse: float | None
-    ruled_out: str | None
+@dataclass(slots=True)
+class Candidates:
+    """A CANDIDATE record (S, T) for each order, and the highest fit with its `steps` (S, T) along each direction."""
 
-
-@dataclass(frozen=True)
-class Selection:
+    scores: Records
     system: System
-    candidates: list[Candidate]
+    steps: Array
+
+    def chebyshev(self, series: int, order: int) -> Array:
+        """That candidate's coefficients (T), in the caller's units."""
+        level, frame = self.scores[series, order]["level"], self.system.summary.frames[series]
+        scaled: Array = self.system.u[series, 0] - self.system.factor[series, :, level:] @ self.steps[series, level:]
+        scaled[0] += frame["y_centre"] / frame["y_scale"]
+        return scaled * float(frame["y_scale"])
 
 
-def select_order(
-    design: Design, constraints: Constraints, criterion: str, known_sigma: bool, truth: Truth | None
-) -> Selection:
-    """Try orders up to the design's own."""
-    if design.size < _FEWEST_POINTS:
-        raise Refusal(
-            "too_few_points",
-            f'`order: "auto"` needs {_FEWEST_POINTS} points, and {design.size} are used. '
-            "Add points, or give the order.",
-        )
-    systems = _solvable_systems(design, constraints)
-    fits = np.zeros((len(systems), design.order + 1))
-    for fit, system in zip(fits, systems, strict=True):
-        fit[: system.parameterisation.order + 1] = system.chebyshev(system.solve())
-    misfits, plain_squares, left_out_squares = _score(design, systems, fits)
+def choose_order(
+    design: Design,
+    summary: Summary,
+    constraints_of: ConstraintsOf | None,
+    criterion: str,
+    is_sigma: bool,
+    figures: dict[int, Figures],
+) -> Candidates:
+    """Lower the `terms` of each frame to those of its best order."""
+    frames, subspace = design.frames, UNCONSTRAINED
+    scores, steps = np.zeros((len(frames), design.terms), CANDIDATE), np.zeros((len(frames), design.terms))
+    scores["level"], held = np.arange(1, design.terms + 1), np.empty((len(frames), 0))
+    if constraints_of:
+        subspace, places = Subspace.blank(len(frames), design.terms, constraints_of), constraints_of(0).through
+        held = np.empty((len(frames), len(places) + (0 in constraints_of(0).fixed)))
 
-    candidates, exact = [], None
-    for index, system in enumerate(systems):
-        order, free = system.parameterisation.order, len(system.target)
-        rounding = 4 * EPSILON * max(design.largest_y, np.abs(fits[index]) @ np.arange(1, design.order + 2) / 2)
-        is_exact = exact is None and misfits[index] <= rounding * math.sqrt(design.total_weight)
-        if is_exact and (design.size - free >= _FEWEST_DOF or _telling_points(design, constraints) > free):
-            exact = system
-        elif design.size - free < _FEWEST_DOF:
-            continue
-        criteria = information_criteria(design, misfits[index], free, known_sigma)
-        cv_rmse = math.sqrt(left_out_squares[index] / design.total_weight) * design.y_scale
-        candidates.append(
-            Candidate(
-                order,
-                math.sqrt(plain_squares[index] / design.size) * design.y_scale,
-                criteria.aicc,
-                criteria.bic,
-                cv_rmse if math.isfinite(cv_rmse) else None,
-                _truth_rmse(design, fits[index], truth) if truth else None,
-                None
-                if is_exact or is_pinned_down(design.at_order(order), system, fits[index, : order + 1])
-                else "unstable_between_points",
-            )
-        )
-    if not candidates:
-        raise Refusal(
-            "too_few_points",
-            f"No order that meets the constraints leaves {_FEWEST_DOF} degrees of freedom. "
-            "Add points, or give the order.",
-        )
-    by_order = {system.parameterisation.order: system for system in systems}
-    return Selection(exact or by_order[_best_order(candidates, criterion)], candidates)
+        def nest(s: int) -> None:
+            held[s] = [*(x for x, _ in constraints_of(s).through), frames[s]["origin"]][: held.shape[1]]
+            scores["level"][s] = _nest_directions(design, subspace, s)
+
+        for_each(np.flatnonzero(frames["status"] == Status.OK), nest, frames, figures)
+    highest = Solution.blank(design, system := System.of(summary, subspace, steps), figures)
+    highest.find_residuals(REPORT)
+    levels, kind = score(highest, frames["status"] == Status.OK, steps), CRITERIA.index(criterion)
+    choose_orders(design.x, design.weights, frames, system.states, summary.sums, levels, held, kind, is_sigma, scores)
+    return Candidates(scores, system, steps)
 
 
-def _telling_points(design: Design, constraints: Constraints) -> int:
-    """A repeated point, or one where the curve is held, is no evidence that the data is exact."""
-    held = [x for x, _ in constraints.through] + [constraints.origin] * (0 in constraints.fixed)
-    return len(np.setdiff1d(design.x, held))
-
-
-def _solvable_systems(design: Design, constraints: Constraints) -> list[System]:
-    factor, systems = factorise(design), list[System]()
+def _nest_directions(design: Design, subspace: Subspace, series: int) -> list[int]:
+    """Set directions such that each order has the first few. Returns how many, or -1 where it cannot be met."""
+    constraints, most = subspace.constraints_of(series), design.terms
     lowest = max((power for power, value in constraints.fixed.items() if value), default=0)
-    for order in range(lowest, design.order + 1):
-        fixed = {power: value for power, value in constraints.fixed.items() if power <= order}
+    rows, levels = [[] for _ in range(most)], [-1] * most  # type: ignore[var-annotated]
+    for order in range(lowest, most):
         try:
-            parameterisation = Parameterisation(design, order, replace(constraints, fixed=fixed))
-            system = System(factor.leading(order), parameterisation).require_determined(design)
-        except Refusal as refusal:
-            design.deadline.check()
-            if systems:
+            solved = Parameterisation(design.frames[series], order + 1, constraints.within(order + 1), design.deadline)
+        except Unsolvable as failure:
+            if rows[0]:
                 break
-            if refusal.code != "conflicting_constraints" or order == design.order:
+            if failure.status != Status.CONSTRAINTS_CONFLICT or order == most - 1:
                 raise
             continue
-        if systems and (len(system.target) >= design.size or system.condition > _WORST_CONDITION):
-            break
-        systems.append(system)
-    return systems
-
-
-def _score(design: Design, systems: list[System], fits: Array) -> tuple[list[float], Array, Array]:
-    """Per fit: the root of the weighted sum of squares, the plain sum, and the weighted leave-one-out sum."""
-    directions, counts = _nested_directions(systems, design.order)
-    uses = np.arange(len(directions)) < np.array(counts)[:, None]
-    gaps = np.array([[leverage_gap(design, system)] for system in systems])
-    weighted_squares, plain_squares, left_out_squares = np.zeros((3, len(systems)))
-    gradients = np.zeros(uses.shape)
-    for span, rows in design.blocks():
-        residuals = design.y[span] - fits @ rows
-        weighted, whitened = design.weighted(residuals, span), directions @ rows
-        gradients += weighted @ whitened.T
-        weighted_squares += np.vecdot(weighted, residuals)
-        plain_squares += np.vecdot(residuals, residuals)
-        remainder = 1 - design.weighted(uses.astype(float) @ np.square(whitened, out=whitened), span)
-        left_out_squares[(remainder.min(axis=1, keepdims=True) < gaps).ravel()] = np.nan
-        residuals /= remainder
-        left_out_squares += np.vecdot(design.weighted(residuals, span), residuals)
-    # What the fit could still remove is the solver's rounding, which would hide that data is exact.
-    misfits = np.sqrt(np.maximum(weighted_squares - ((gradients * uses) ** 2).sum(axis=1), 0.0))
-    return misfits.tolist(), plain_squares, left_out_squares
-
-
-def _nested_directions(systems: list[System], order: int) -> tuple[Array, list[int]]:
-    """Polynomials orthonormal over the points, and how many of the first of them span each system."""
-    directions = np.zeros((len(systems[-1].target), order + 1))
-    counts: list[int] = []
-    for system in systems:
-        factor, count = system.covariance_factor, len(system.target)
-        if not counts:
-            directions[:count, : len(factor)] = factor.T
-        elif count > counts[-1]:  # the new one is orthogonal to all that lack the top term
-            directions[count - 1, : len(factor)] = factor @ factor[-1] / norm(factor[-1])
-        counts.append(count)
-    return directions, counts
-
-
-def _truth_rmse(design: Design, fit: Array, truth: Truth) -> float:
-    x = np.linspace(*design.domain, _TRUTH_SAMPLES)
-    errors = ChebyshevSeries(fit, design.domain).values(x, design.deadline) - truth(x) / design.y_scale
-    return norm(errors) / math.sqrt(len(x)) * design.y_scale
-
-
-def _best_order(candidates: list[Candidate], criterion: str) -> int:
-    candidates = [each for each in candidates if not each.ruled_out] or candidates[:1]
-
-    def best(score: Callable[[Candidate], float | None]) -> int:
-        scored = [(value, each.order) for each in candidates if (value := score(each)) is not None]
-        return min(scored)[1] if scored else candidates[0].order
-
-    by_aicc, by_bic = best(lambda each: each.aicc), best(lambda each: each.bic)
-    orders = {"aicc": by_aicc, "bic": by_bic, "cv": best(lambda each: each.cv_rmse)}
-    return orders.get(criterion, min(by_aicc, by_bic))
+        levels[order], columns = len(solved.free), range(1 + len(solved.free))
+        if levels[order] >= len(rows[0]):  # a new direction is any that has the top term
+            new = [max(columns[1:], key=lambda j: abs(solved.rows[order][j]))] if rows[0] else columns
+            for k, row in enumerate(rows):
+                row += [solved.rows[k][j] if k <= order else ZERO for j in new]
+    subspace.set_directions(series, rows)
+    return levels

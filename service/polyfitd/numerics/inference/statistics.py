@@ -1,114 +1,58 @@
-"""How well a fit matches its points, with the conventions of R's lm. None stands for undefined."""
+"""The statistics, standard errors and tests of a batch of fits. NaN stands for undefined."""
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from polyfitd.numerics.arrays import overflow
-from polyfitd.numerics.factor import norm
-from polyfitd.numerics.linear.constraints import Parameterisation
-from polyfitd.numerics.linear.design import Design
-from polyfitd.numerics.solution import Solution
+from polyfitd.lazy import lazy
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.inference.leverage import score
+from polyfitd.numerics.kernels.records import Records
+from polyfitd.numerics.kernels.statistics import STATISTICS, Concern, describe
+from polyfitd.numerics.linear.solution import Solution
+
+_POOR_FIT = 0.001
 
 
-class Criteria(NamedTuple):
-    aic: float | None = None
-    aicc: float | None = None
-    bic: float | None = None
+@dataclass
+class Description:
+    """A STATISTICS record for each series, and `errors` (S, 2, T): each coefficient's standard error and -abs(t)."""
 
+    solution: Solution
+    figures: Records
+    errors: Array
+    chi_squared_p_values: Array | None = None
 
-class Statistics(NamedTuple):
-    n: int
-    dof: int
-    rss: float
-    rmse: float
-    mae: float
-    max_error: float
-    r_squared: float | None
-    adjusted_r_squared: float | None
-    residual_sd: float | None
-    aic: float | None
-    aicc: float | None
-    bic: float | None
-    f_statistic: float | None
-    f_p_value: float | None
+    @classmethod
+    def of(cls, solution: Solution, is_sigma: bool) -> "Description":
+        design, system, constraints = solution.design, solution.system, solution.system.subspace.constraints_of(0)
+        figures, errors = np.zeros(len(design.frames), STATISTICS), np.zeros(system.z.shape)
+        is_about_zero = constraints.fixed.get(0) == 0
+        contains_baseline = not constraints.through and len(constraints.fixed) == is_about_zero
+        points = design.x, design.y, design.weights, solution.residuals, design.frames, system.states
+        fits = system.summary.sums, system.factor, solution.powers, solution.model, solution.power_factor
+        described = cls(solution, figures, errors)
+        if describe(*points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, figures, errors):
+            described._clear_those_pinned_down()
+        if is_sigma:
+            p_values = special.chdtrc(figures["dof"], figures["rss"])
+            p_values[~system.states["is_least_squares"] | (figures["dof"] == 0)] = np.nan
+            figures["concerns"][p_values < _POOR_FIT] |= Concern.POOR_FIT.value
+            described.chi_squared_p_values = p_values
+        return described
 
+    @lazy
+    def f_p_values(self) -> Array:
+        return special.fdtrc(self.figures["f_dof"], self.figures["dof"], self.figures["f_statistic"])
 
-class ChiSquared(NamedTuple):
-    chi_squared: float
-    reduced_chi_squared: float | None
-    chi_squared_p_value: float | None
+    @lazy
+    def p_values(self) -> Array:
+        """(S, T), two-sided."""
+        return 2 * special.stdtr(self.figures["t_dof"][:, None], self.errors[:, 1])
 
-
-def summarise(design: Design, parameterisation: Parameterisation, solution: Solution, known_sigma: bool) -> Statistics:
-    count, free, constraints = design.size, len(parameterisation.free), parameterisation.constraints
-    dof = max(0, count - free)
-    sizes = np.abs(solution.residuals)
-    plain_misfit = norm(sizes)
-    misfit = plain_misfit if design.weights is None else norm(design.root_weighted(sizes))
-    root_rss = misfit * design.misfit_scale
-    if not math.isfinite(root_rss * root_rss):
-        raise overflow("The sum of squared residuals", "Send y in larger units, or smaller weights.")
-
-    about_zero = constraints.fixed.get(0) == 0
-    total = float(design.weighted(design.y).dot(design.y)) if about_zero else design.sum_about_mean()
-    baseline = 0 if about_zero else 1  # coefficients in the model that the fit is compared with
-    is_textbook = solution.is_least_squares and dof > 0
-    contains_baseline = not constraints.through and len(constraints.fixed) == about_zero
-    r_squared = adjusted = f_statistic = f_p_value = None
-    if total > 0:
-        unexplained = misfit * misfit / total
-        if solution.is_least_squares and contains_baseline:
-            unexplained = min(unexplained, 1.0) if free > baseline else 1.0
-        r_squared = 1 - unexplained
-        if dof and not constraints.ridge:
-            adjusted = 1 - unexplained * (count - baseline) / dof
-        if is_textbook and contains_baseline and free > baseline and unexplained > 1e-300:
-            f_statistic = r_squared / unexplained * dof / (free - baseline)
-            f_p_value = float(special.fdtrc(float(free - baseline), float(dof), f_statistic))
-
-    residual_sd = root_rss / math.sqrt(dof) if is_textbook else None
-    if solution.robustness and solution.robustness.error_scale and solution.converged:
-        residual_sd = solution.robustness.scale * design.misfit_scale
-    return Statistics(
-        count,
-        dof,
-        root_rss * root_rss,
-        plain_misfit / math.sqrt(count) * design.y_scale,
-        float(np.add.reduce(sizes)) / count * design.y_scale,
-        sizes.item(sizes.argmax()) * design.y_scale,
-        r_squared,
-        adjusted,
-        residual_sd,
-        *(information_criteria(design, misfit, free, known_sigma) if is_textbook else Criteria()),
-        f_statistic,
-        f_p_value,
-    )
-
-
-def chi_squared(statistics: Statistics, solution: Solution) -> ChiSquared:
-    rss, dof = statistics.rss, statistics.dof
-    p_value = float(special.chdtrc(dof, rss)) if dof and solution.is_least_squares else None
-    return ChiSquared(rss, rss / dof if dof else None, p_value)
-
-
-def information_criteria(design: Design, misfit: float, free: int, known_sigma: bool) -> Criteria:
-    """`misfit` is the root of the weighted sum of squares, in the design's units."""
-    count = design.size
-    if known_sigma:
-        root = misfit * design.misfit_scale
-        deviance, parameters = root * root, free
-    elif misfit:
-        log_variance = 2 * (math.log(misfit) + math.log(design.y_scale)) - math.log(count)
-        deviance, parameters = count * (math.log(2 * math.pi) + log_variance + 1), free + 1
-        if design.weights is not None:
-            deviance -= float(np.log(design.weights).sum())
-    else:
-        return Criteria()
-    if not math.isfinite(deviance):
-        return Criteria()
-    aic, spare = deviance + 2 * parameters, count - parameters - 1
-    aicc = aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else None
-    return Criteria(aic, aicc, deviance + parameters * math.log(count))
+    def _clear_those_pinned_down(self) -> None:
+        concerns, free = self.figures["concerns"], self.solution.system.states["free"]
+        is_unsure = (concerns & Concern.UNSTABLE_BETWEEN_POINTS.value).astype(bool)
+        is_pinned_down = score(self.solution, is_unsure)["is_pinned_down"][np.arange(len(free)), free]
+        concerns[is_pinned_down] -= Concern.UNSTABLE_BETWEEN_POINTS.value

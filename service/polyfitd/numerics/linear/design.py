@@ -89,4 +89,4 @@ class Design:
         frames, x = self.frames[series : series + 1].copy(), self.x[chosen]
         frames["start"], frames["stop"], frames["count"] = 0, len(x), len(x)
         weights = self.weights[chosen] if len(self.weights) else NO_WEIGHTS
-        return Design(x, self.y[chosen], weights, frames, self.terms, self.deadline)
+        return Design(x, self.y[chosen], weights, frames, int(frames["terms"][0]), self.deadline)

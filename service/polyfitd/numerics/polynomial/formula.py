@@ -1,76 +1,38 @@
 """A Horner expression that reproduces the fit when it is run in float64, where there is one."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from polyfitd.numerics.arrays import EPSILON, Array, extremes
-from polyfitd.numerics.chebyshev import Domain
-from polyfitd.numerics.polynomial.power_basis import to_powers
-from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries
-
-_TOLERANCE = 1e-9  # of the largest fitted magnitude
-_MARGIN = 2  # the samples may miss the worst rounding
-_SAMPLES = np.cos(np.linspace(0, np.pi, 601))
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.kernels.formula import reproduces
+from polyfitd.numerics.kernels.powers import to_powers
 
 
-@dataclass(slots=True)
-class Formula:
-    text: str | None
-    coefficients_suffice: bool
-    better_origin: float | None = None
+class Formula(NamedTuple):
+    """The sum of powers[k] * ((x - centre) * scale) ** k."""
 
+    powers: list[float]
+    centre: float
+    scale: float = 1.0
 
-def write_formula(model: ChebyshevSeries, coefficients: list[float], origin: float, fitted: Array) -> Formula:
-    """`fitted` holds the fit at the points."""
-    allowed = _TOLERANCE * max(map(abs, extremes(fitted)))
-    if _reproduces(model, coefficients, origin, 1.0, allowed):
-        return Formula(_horner(coefficients, origin, 1.0), True)
-    low, width = model.domain.low, model.domain.width
-    centre = round(low + width / 2, 2 - math.floor(math.log10(width)))
-    # Where powers of x - centre leave float64's range, powers of a multiple of it do not.
-    for scale in (1.0, math.ldexp(1.0, min(1000, 1 - math.frexp(width)[1]))):
-        domain = Domain(low * scale, model.domain.high * scale)
-        centred = to_powers(model.coefficients, domain, centre * scale)
-        if _reproduces(model, centred, centre, scale, allowed):
-            return Formula(_horner(centred, centre, scale), False, centre if scale == 1 else None)
-    return Formula(None, False)
+    @classmethod
+    def centred(cls, model: Array, low: float, high: float, tolerance: float) -> "Formula | None":
+        """For a Chebyshev series whose own powers of x cancel too much."""
+        width = high - low
+        centre = round(low + width / 2, 2 - math.floor(math.log10(width)))
+        # Where powers of x - centre leave float64's range, powers of a multiple of it do not.
+        for scale in 1.0, math.ldexp(1.0, min(1000, 1 - math.frexp(width)[1])):
+            powers = to_powers(model, low * scale, high * scale, centre * scale)
+            if reproduces(model, low, high, powers, centre, scale, tolerance):
+                return cls(powers.tolist(), centre, scale)
+        return None
 
-
-def _reproduces(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
-    reach = max(model.domain.high - centre, centre - model.domain.low) * scale
-    size = 0.0
-    for coefficient in reversed(coefficients):
-        size = size * reach + max(abs(coefficient), 1e-307 if allowed else 0.0)
-    # Horner's error bound; it says nothing if a coefficient has been lost, so the ends are checked too.
-    if 2 * len(coefficients) * EPSILON * size <= allowed and _meets_ends(model, coefficients, centre, scale, allowed):
-        return True
-    x = model.from_local(_SAMPLES)
-    values = PowerSeries(np.array(coefficients)).at_local((x - centre) * scale)
-    return bool(_MARGIN * np.abs(values - model.at_local(model.to_local(x))).max() <= allowed)
-
-
-def _meets_ends(model: ChebyshevSeries, coefficients: list[float], centre: float, scale: float, allowed: float) -> bool:
-    chebyshev = model.coefficients.tolist()
-    even, odd = sum(chebyshev[::2]), sum(chebyshev[1::2])
-    for x, expected in zip(model.domain, (even - odd, even + odd), strict=True):
-        value = 0.0
-        for coefficient in reversed(coefficients):
-            value = value * ((x - centre) * scale) + coefficient
-        if not abs(value - expected) <= allowed:
-            return False
-    return True
-
-
-def _horner(coefficients: list[float], centre: float, scale: float) -> str:
-    variable = f"(x - {_literal(centre)})" if centre else "x"
-    if scale != 1:
-        variable = f"({variable} * {_literal(scale)})"
-    *lower, text = map(_literal, coefficients)
-    for depth, literal in enumerate(reversed(lower)):
-        text = f"{literal} + {variable} * " + (f"({text})" if depth else text)
-    return text
+    def __str__(self) -> str:
+        variable = f"(x - {_literal(self.centre)})" if self.centre else "x"
+        if self.scale != 1:
+            variable = f"({variable} * {_literal(self.scale)})"
+        *lower, top = map(_literal, self.powers)
+        return f" + {variable} * (".join(lower) + f" + {variable} * {top}" + ")" * (len(lower) - 1) if lower else top
 
 
 def _literal(value: float) -> str:
