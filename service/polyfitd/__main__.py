@@ -1,4 +1,4 @@
-from polyfitd.cli.serve import main
+from polyfitd.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,4 @@
-"""The `polyfitd` command."""
+"""Run the HTTP service."""
 
 import os
 import signal
@@ -11,22 +11,12 @@ from pydantic import SecretStr, ValidationError
 
 from polyfitd.settings import ENVIRONMENT_PREFIX, Settings
 
-# One thread each: BLAS ignores a container's CPU quota, and a worker is meant to use one core.
-_THREAD_VARIABLES = (
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "POLARS_MAX_THREADS",
-)
-
 
 def main() -> None:
     try:
         settings = Settings(_cli_parse_args=True)
     except ValidationError as error:
         sys.exit("\n".join(f"polyfitd: {each['loc'][0]}: {each['msg']}. See --help." for each in error.errors()))
-    for name in _THREAD_VARIABLES:
-        os.environ.setdefault(name, "1")
     _export(settings)
     # uvicorn raises the signal again once it has shut down; that is a clean exit.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
