@@ -1,31 +1,28 @@
 """The clock that long computations consult between short steps."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from time import monotonic
 
-from polyfitd.refusal import Refusal
+
+class OutOfTime(Exception):
+    """The work must stop. It says nothing about the data, so no solver catches it."""
 
 
 class Deadline:
+    """By default it has no end. The service's own kind also lets work wait for its turn."""
+
     def __init__(self, seconds: float = math.inf) -> None:
-        self._seconds = self._left = seconds
-        self.resume()
+        self._end = monotonic() + seconds
 
     def check(self) -> None:
+        """Raises OutOfTime past the end."""
         if monotonic() > self._end:
-            raise Refusal(
-                "too_much_work",
-                f"The request needs more than {self._seconds:g} s of computing (max_seconds). "
-                "Send fewer points or series, or ask for a lower order or fewer epochs.",
-            )
+            raise OutOfTime
 
-    def pause(self) -> None:
-        """Waiting for a thread is not computing."""
-        self._left = self._end - monotonic()
+    def expect_bytes(self, count: int) -> None:
+        """A reader tells how much a body unpacks to, before it goes on."""
 
-    def resume(self) -> None:
-        self._end = monotonic() + self._left
-
-    def expire(self) -> None:
-        """Stop the work at its next check: nobody is waiting for it any more."""
-        self._end = self._left = -math.inf
+    def without_waiting(self) -> AbstractContextManager[None]:
+        """For work that holds a lock, which the work that it would wait for may need."""
+        return nullcontext()

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from polyfitd.api.job import Job
+from polyfitd.api.limits import too_much_work
 from polyfitd.api.routes import ROUTES
-from polyfitd.deadline import Deadline
+from polyfitd.deadline import Deadline, OutOfTime
 from polyfitd.refusal import Refusal
 from polyfitd.settings import Settings
 
@@ -24,8 +25,11 @@ def send(path, body, query=None, headers=None, **limits):
     job = Job(route, headers or {}, [(name, str(value)) for name, value in (query or {}).items()], settings)
     job.body = body if isinstance(body, bytes) else json.dumps(body, default=lambda array: array.tolist()).encode()
     deadline = Deadline(settings.max_seconds)
-    job.read(deadline)
-    return job.answer(deadline)
+    try:
+        job.read(deadline)
+        return job.answer(deadline)
+    except OutOfTime:
+        raise too_much_work(settings.max_seconds) from None
 
 
 def call(path, body, query=None, headers=None, **limits):

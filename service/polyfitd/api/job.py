@@ -29,6 +29,7 @@ from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.settings import Settings
 
 _SECONDS_TO_READ_A_BYTE = 1e-8
+_SMALL_TABLE_BYTES = 2**14
 _LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
 
@@ -42,8 +43,11 @@ class Reply:
 class Job:
     """Making one checks the headers. Then set `body`, and call `read` and `answer`, each once.
 
-    `reading_work` and `work` estimate the seconds of those two steps. `read` sets `work` and `points`.
+    `reading_work` and `work` estimate the seconds of those two steps, and `least_work` is `work` if every iteration
+    settles at once. `read` sets those two, and `points`.
     """
+
+    _can_read_tables = False  # with no import: one has been read
 
     def __init__(self, route: Route, headers: Mapping[str, str], query: Query, settings: Settings) -> None:
         self._route, self._query, self._settings = route, query, settings
@@ -52,12 +56,19 @@ class Job:
         self._charset = None if self._body_format == "arrow" else media.body_charset(content_type)
         self._is_compressed = compression.is_compressed(headers.get("content-encoding", ""))
         self._reply_format = media.reply_format(dict(query).get("format"), headers.get("accept", ""), route.formats)
-        self.body, self.work, self.points = b"", 0.0, 0
+        self.body, self.work, self.least_work, self.points = b"", 0.0, 0.0, 0
 
     @property
     def reading_work(self) -> float:
-        size = compression.declared_size(self.body) if self._is_compressed else len(self.body)
-        return size * _SECONDS_TO_READ_A_BYTE + (self._is_compressed or self._body_format != "json") * _LIBRARY_WORK
+        if self._is_compressed:
+            return compression.declared_size(self.body) * _SECONDS_TO_READ_A_BYTE + _LIBRARY_WORK
+        needs_thread = self._body_format != "json" and not self._is_small_plain_table()
+        return len(self.body) * _SECONDS_TO_READ_A_BYTE + needs_thread * _LIBRARY_WORK
+
+    def _is_small_plain_table(self) -> bool:
+        """Arrow may unpack to much more, and other text than ASCII may need a library to tell its encoding."""
+        is_small_text = self._body_format != "arrow" and len(self.body) <= _SMALL_TABLE_BYTES
+        return is_small_text and Job._can_read_tables and self.body.isascii()
 
     def read(self, deadline: Deadline) -> None:
         """Refuses a request that is invalid or past a limit."""
@@ -69,7 +80,8 @@ class Job:
         self._request, self._datasets = self._parse(body, limits)
         self._demand = Demand(self._request, self._datasets, settings)
         self.points = self._demand.points
-        self.work = self._demand.seconds + (self._reply_format != "json") * _LIBRARY_WORK
+        self.least_work = self._demand.seconds + (self._reply_format != "json") * _LIBRARY_WORK
+        self.work = self.least_work + self._demand.iterating_seconds
 
     def answer(self, deadline: Deadline) -> Reply:
         with ExtremeValues():
@@ -87,6 +99,7 @@ class Job:
         is_batch = self._route.request is BatchRequest
         with ExtremeValues():
             options, dataset = read_table(body, self._body_format, self._charset, self._query, is_batch, limits)
+        Job._can_read_tables = True
         return options, [dataset]
 
     def _compute(self, deadline: Deadline) -> object:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from polyfitd.fitting.dataset import Dataset
-from polyfitd.refusal import check_size
+from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, InvertRequest
 from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest
@@ -24,6 +24,7 @@ class Demand:
         self._settings = settings
         self.points = self.samples = self.reply_values = 0
         self.seconds = 0.0
+        self.iterating_seconds = 0.0  # on top of those, if no iteration settles early
         if isinstance(request, FitRequest) and request.generator:
             self._add_generator(request.generator, 2 * request.residuals)
             self._add_fits(request, 1, request.generator.n)
@@ -67,7 +68,9 @@ class Demand:
         per_series = 2 * terms * (terms + 3) + _NUMBERS_IN_ANY_FIT
         self.samples += samples
         self.reply_values += points * per_point + samples * (6 if options.bands else 2) + series * per_series
-        self.seconds += _solving_seconds(options, terms, series, points)
+        solving, iterating = _solving_seconds(options, terms, series, points)
+        self.seconds += solving
+        self.iterating_seconds += iterating
         self.seconds += 2e-9 * terms**2 * (samples * options.bands + points * options.diagnostics)
         if options.evaluate:
             self._add_evaluation(options.evaluate, series, terms)
@@ -86,7 +89,8 @@ class Demand:
         self.seconds += series * (terms - 1) * (3e-4 * (terms - 1) + 2e-6 * len(question.y))
 
 
-def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) -> float:
+def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) -> tuple[float, float]:
+    """What is sure to be needed, and the most that iterations add."""
     one_pass = series * (3e-5 + 1e-8 * terms**3) + 2e-9 * points * terms
     seconds = one_pass * (terms if options.order == "auto" else 1)
     if options.ridge or options.fixed or options.through:
@@ -97,7 +101,15 @@ def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) 
         extra_steps = points / descent.batch_size if descent.batch_size else 0
         is_bfgs = descent.optimizer in (None, "bfgs") and descent.basis == "orthogonal" and not descent.learning_rate
         epochs = descent.epochs or (_BFGS_EPOCHS if is_bfgs else _OTHER_EPOCHS)
-        return seconds + epochs * (one_pass + 3e-5 * extra_steps)
+        return seconds, epochs * (one_pass + 3e-5 * extra_steps)
     if options.monotonic:
         seconds += series * (0.01 + 2e-5 * terms**2)
-    return seconds if options.loss == "squared" else seconds + _MOST_ROBUST_PASSES * (one_pass + 1e-8 * points)
+    return seconds, 0.0 if options.loss == "squared" else _MOST_ROBUST_PASSES * (one_pass + 1e-8 * points)
+
+
+def too_much_work(max_seconds: float) -> Refusal:
+    return Refusal(
+        "too_much_work",
+        f"The request needs more than {max_seconds:g} s of computing (max_seconds). "
+        "Send fewer points or series, or ask for a lower order or fewer epochs.",
+    )

@@ -34,6 +34,11 @@ class Transfer:
         limit, stall = self._settings.max_body_bytes, self._settings.stall_seconds
         if declared_length > limit:
             raise body_too_large(f"The body, of {declared_length:,} bytes,", limit)
+        if is_received and 0 < declared_length <= TINY_BYTES:  # most requests: nothing to wait for or count
+            message = await receive()
+            if message["type"] != "http.request":
+                raise ClientDisconnect
+            return bytes(message["body"])
         if declared_length > TINY_BYTES:
             self._buffers.pool_for(declared_length).require_room(declared_length)
         body, more, too_slow_at = io.BytesIO(), True, monotonic() + 2 * stall
@@ -85,7 +90,8 @@ class Transfer:
         size = left = sum(map(len, reply.pieces))
         self.release()
         headers = [(b"content-type", reply.media_type.encode()), (b"content-length", b"%d" % size), _VARY]
-        headers += [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+        for name, value in reply.headers.items():
+            headers.append((name.encode(), value.encode()))
         start = {"type": "http.response.start", "status": 200, "headers": headers}
         if size <= TINY_BYTES:
             await send(start)

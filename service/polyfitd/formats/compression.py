@@ -44,6 +44,7 @@ def decompress(body: bytes, limits: ReadLimits) -> bytes:
             while decoded.write(source.read(_STEP)):
                 if decoded.tell() > limit:
                     raise body_too_large("The decompressed body", limit)
+                limits.deadline.expect_bytes(decoded.tell())
     except (OSError, EOFError, zlib.error):
         raise Refusal(
             "malformed_body",

@@ -54,7 +54,8 @@ def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadlin
 
 
 def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline) -> list[bytes]:
-    with _DRAWING, warnings.catch_warnings(action="ignore"):  # they would put the caller's labels in the log
+    # Warnings would put the caller's labels in the log.
+    with _DRAWING, deadline.without_waiting(), warnings.catch_warnings(action="ignore"):
         deadline.check()
         try:
             draw(page := Page())

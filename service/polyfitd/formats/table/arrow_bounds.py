@@ -73,6 +73,7 @@ def check_stream(body: bytes, limits: ReadLimits) -> None:
         decoded += _decoded_size(batch, data)
         if decoded > limits.max_body_bytes:
             raise body_too_large("The decoded Arrow stream", limits.max_body_bytes)
+    limits.deadline.expect_bytes(decoded)
 
 
 def schema_metadata(body: bytes, key: bytes) -> bytes | None:

@@ -106,7 +106,6 @@ def _solvable_systems(design: Design, constraints: Constraints) -> list[System]:
             parameterisation = Parameterisation(design, order, replace(constraints, fixed=fixed))
             system = System(factor.leading(order), parameterisation).require_determined(design)
         except Refusal as refusal:
-            design.deadline.check()
             if systems:
                 break
             if refusal.code != "conflicting_constraints" or order == design.order:

@@ -124,7 +124,6 @@ def through_subset(design: Design, system: System, chosen: Mask) -> Solution | N
     try:
         fit = least_squares(subset, reduce(subset, system.parameterisation))
     except Refusal:
-        design.deadline.check()
         return None
     residuals = design.residuals(fit.chebyshev)
     residuals[chosen] = fit.residuals
@@ -150,7 +149,6 @@ def _determined(weighted: Design, factor: Factor, system: System) -> System:
     try:
         return System(factor, system.parameterisation).require_determined(weighted)
     except Refusal as refusal:
-        weighted.deadline.check()
         raise Refusal(
             refusal.code,
             f"The loss sets so many points aside as outliers that the rest do not determine order "
