@@ -12,7 +12,8 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.cases import CASES, MILLION, Call, as_json, points
+from benchmarks.case import MILLION, Call, as_json, points
+from benchmarks.cases import CASES
 from benchmarks.measure import peak_mebibytes
 from tests.support.arrow import arrow_stream
 from tests.support.calls import ARROW
@@ -160,7 +161,8 @@ def largest() -> None:
 
 
 def soak() -> None:
-    calls, sizes = [case.make()[0] for case in CASES] + [Call("/v1/fit", b"{"), generated(10**9)], []
+    jobs = (case.make().ours for case in CASES if case.peer != "tuned")
+    calls, sizes = [job for job in jobs if isinstance(job, Call)] + [Call("/v1/fit", b"{"), generated(10**9)], []
     with Server() as server:
         hammer(server, 300, calls, 4, lambda: sizes.append(psutil.Process(server.process.pid).memory_info().rss))
     print("median MiB in each minute:", [round(np.median(minute) / 2**20) for minute in np.array_split(sizes, 5)])

@@ -1,13 +1,14 @@
 """The services that a user would write instead: FastAPI, list[float] models and the usual library.
 
-Handlers are async and declare their reply models, which are FastAPI's fastest ordinary paths. They
-block the event loop; the two plain `def` handlers do not, and pay for a hop to a thread.
+Handlers are async and declare their reply models, which are FastAPI's fastest ordinary paths. The
+"tuned" ones validate nothing: orjson reads the body, and writes numpy's arrays directly.
 """
 
 import argparse
 import io
 
 import numpy as np
+import orjson
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel
@@ -77,6 +78,11 @@ def arrays(points: Points) -> tuple[np.ndarray, np.ndarray]:
     return np.array(points.x), np.array(points.y)
 
 
+def days(texts: list[str]) -> np.ndarray:
+    times = np.array(texts, "datetime64[us]")
+    return (times - times.min()) / np.timedelta64(1, "D")
+
+
 def powers(x: np.ndarray, order: int) -> np.ndarray:
     return np.vander(x, order + 1, increasing=True)
 
@@ -92,6 +98,16 @@ def fitted(x: np.ndarray, y: np.ndarray, coefficients: np.ndarray) -> dict:
 
 def by_polyfit(x: np.ndarray, y: np.ndarray, order: int) -> dict:
     return fitted(x, y, np.polyfit(x, y, order)[::-1])
+
+
+def tuned_reply(x: np.ndarray, y: np.ndarray, order: int) -> Response:
+    coefficients, samples = np.polyfit(x, y, order), np.linspace(x.min(), x.max(), 100)
+    reply = {
+        "coefficients": coefficients[::-1].copy(),
+        "residuals": y - np.polyval(coefficients, x),
+        "curve": {"x": samples, "y": np.polyval(coefficients, samples)},
+    }
+    return Response(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
 
 
 def summary(x: np.ndarray, y: np.ndarray, order: int) -> dict:
@@ -120,30 +136,37 @@ async def ready() -> bool:
     return True
 
 
-@app.post("/polyfit", response_model=Fit)
+@app.post("/plain", response_model=Fit)
 async def polyfit(request: FitRequest) -> dict:
     return by_polyfit(*arrays(request.points), request.order)
 
 
-@app.post("/polyfit-in-thread", response_model=Fit)
-def polyfit_in_thread(request: FitRequest) -> dict:
-    return by_polyfit(*arrays(request.points), request.order)
+@app.post("/tuned")
+async def tuned(request: Request) -> Response:
+    body = orjson.loads(await request.body())
+    return tuned_reply(np.array(body["points"]["x"], float), np.array(body["points"]["y"], float), body["order"])
 
 
-@app.post("/ols-in-thread", response_model=FitWithSummary)
-def ols_in_thread(request: FitRequest) -> dict:
-    return by_ols(*arrays(request.points), request.order)
+@app.post("/tuned-pairs")
+async def tuned_pairs(request: Request) -> Response:
+    body = orjson.loads(await request.body())
+    return tuned_reply(*np.array(body["points"], float).T, body["order"])
 
 
-@app.post("/polyfit-pairs", response_model=Fit)
+@app.post("/tuned-dates")
+async def tuned_dates(request: Request) -> Response:
+    body = orjson.loads(await request.body())
+    return tuned_reply(days(body["points"]["x"]), np.array(body["points"]["y"], float), body["order"])
+
+
+@app.post("/plain-pairs", response_model=Fit)
 async def polyfit_pairs(request: PairsRequest) -> dict:
     return by_polyfit(*np.array(request.points).T, request.order)
 
 
-@app.post("/polyfit-dates", response_model=Fit)
+@app.post("/plain-dates", response_model=Fit)
 async def polyfit_dates(request: DatedRequest) -> dict:
-    times = np.array(request.points.x, "datetime64[us]")
-    return by_polyfit((times - times.min()) / np.timedelta64(1, "D"), np.array(request.points.y), request.order)
+    return by_polyfit(days(request.points.x), np.array(request.points.y), request.order)
 
 
 @app.post("/loadtxt", response_model=Fit)
@@ -277,7 +300,7 @@ async def plot(request: FitRequest, format: str) -> Response:
     main, below = figure.subplots(2, sharex=True)
     main.plot(x, y, ".", label="points")
     main.plot(samples, np.polyval(coefficients, samples), label="fit")
-    main.legend(loc="upper right")
+    main.legend(loc="upper left")
     below.plot(x, y - np.polyval(coefficients, x), ".")
     figure.savefig(image := io.BytesIO(), format=format)
     return Response(image.getvalue())

@@ -1,0 +1,5 @@
+"""Every row of the benchmark. A new topic is a file with a list of `CASES`, named below."""
+
+from benchmarks.cases import batches, fits, library, pictures, questions, solvers, tables
+
+CASES = [case for topic in (library, fits, tables, batches, solvers, questions, pictures) for case in topic.CASES]
