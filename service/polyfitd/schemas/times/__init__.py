@@ -1,1 +1,1 @@
-"""Times written as text, in JSON or a table. It needs only numpy."""
+"""Times written as text, in JSON or a table."""
