@@ -25,7 +25,8 @@ MISSING_MARKERS = (
 SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#{3,}[,;\t])"
 
 _NUMBER = r"[-+\u2212]?[$€£]?(?:\d+(?:[.,'\u2019 \xa0\u202f]\d{3}(?!\d))*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)? ?[%€]?"
-_VALUE = re.compile(f"{_NUMBER}|{ANY_TIME}", re.IGNORECASE)
+# The first choice adds nothing, but matches the commonest cells quickly.
+_VALUE = re.compile(rf"-?[0-9]++\.?[0-9]*+|(?i:{_NUMBER}|{ANY_TIME})")
 _LONGEST_VALUE = 64
 
 

@@ -80,32 +80,34 @@ def selectors(options: TableOptions) -> dict[str, str]:
 def choose_columns(names: list[str], filled: list[int], options: TableOptions, is_batch: bool) -> dict[str, int]:
     """`names` is blank where a column has none; `filled` lists the columns that hold anything, x before y."""
     keys = [plain(name) for name in names]
-    listing = ", ".join(f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED])
-    listing = f"The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}."
+    given = selectors(options)
+
+    def unclear(detail: str) -> Refusal:
+        listing = ", ".join(f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED])
+        return unreadable(f"{detail} The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}.")
 
     def find(role: str, selector: str) -> int:
-        matches = [index for index, key in enumerate(keys) if key and key == plain(selector)]
+        wanted = plain(selector)
+        matches = [index for index, key in enumerate(keys) if key and key == wanted]
         if len(matches) > 1:
             matches = [index for index in matches if names[index] == selector.strip()] or matches
         if len(matches) > 1:
-            raise unreadable(f"Several columns are called {excerpt(selector)}. Give `{role}` as a position. {listing}")
+            raise unclear(f"Several columns are called {excerpt(selector)}. Give `{role}` as a position.")
         if (index := matches[0] if matches else position(selector, len(names))) is None:
-            raise unreadable(
-                f"There is no column {excerpt(selector)} for `{role}`. Give a name or a position. {listing}"
-            )
+            raise unclear(f"There is no column {excerpt(selector)} for `{role}`. Give a name or a position.")
         return index
 
-    chosen = {role: find(role, selector) for role, selector in selectors(options).items()}
+    chosen = {role: find(role, selector) for role, selector in given.items()}
     for role in ("x", "y", "group") if is_batch else ("x", "y"):
         if role not in chosen and role in keys and keys.index(role) not in map(chosen.get, ("x", "y", "group")):
             chosen[role] = find(role, role)
     if is_batch and "group" not in chosen:
-        raise unreadable(f"A batch needs `group`, the column that names each row's series, as in group=1. {listing}")
+        raise unclear("A batch needs `group`, the column that names each row's series, as in group=1.")
     others = [index for index in filled if index != chosen.get("group")]
-    if selectors(options).keys() <= {"group"} and len(others) > 2:  # of two columns, sigma is a y such as stress
+    if given.keys() <= {"group"} and len(others) > 2:  # of two columns, sigma is a y such as stress
         chosen |= {role: find(role, role) for role in _WEIGHINGS if any(keys[index] == role for index in others)}
         if chosen.keys() >= set(_WEIGHINGS):
-            raise unreadable(f"`weights` and `sigma` do not combine. Choose one column, as in sigma=sigma. {listing}")
+            raise unclear("`weights` and `sigma` do not combine. Choose one column, as in sigma=sigma.")
     if open_roles := [role for role in "xy" if role not in chosen]:
         left = [index for index in filled if index not in chosen.values()]
         if len(left) < len(open_roles):  # x or y may give the weights too
@@ -124,15 +126,15 @@ def choose_columns(names: list[str], filled: list[int], options: TableOptions, i
             fix = (
                 "Choose them by name or position, as in x=1&y=2" if len(filled) > 1 else "Set `delimiter`, or send two"
             )
-            raise unreadable(f"It is not clear which columns are x and y. {fix}. {listing}")
+            raise unclear(f"It is not clear which columns are x and y. {fix}.")
         chosen |= dict(zip(open_roles, left, strict=True))
     if chosen["x"] == chosen["y"]:
-        raise unreadable(f"`x` and `y` are the same column. Choose two. {listing}")
-    for role, selector in selectors(options).items():
+        raise unclear("`x` and `y` are the same column. Choose two.")
+    for role, selector in given.items():
         is_position = keys[chosen[role]] != plain(selector)
         if role in _WEIGHINGS and is_position and chosen[role] in (chosen["x"], chosen["y"]):
-            raise unreadable(
+            raise unclear(
                 f"`{role}` is the position of a column, not a value, and column {chosen[role] + 1} is already x or y. "
-                f"Choose another, or give its name if you mean it. {listing}"
+                f"Choose another, or give its name if you mean it."
             )
     return {role: chosen[role] for role in ROLES if role in chosen}

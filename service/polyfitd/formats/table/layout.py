@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from polyfitd.formats.table.cells import is_missing, is_value
 from polyfitd.formats.table.columns import MOST_COLUMNS, check_columns, plain, position, selectors, unreadable
-from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width
+from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width, value_counts
 from polyfitd.schemas.table import TableOptions
 
 # Names with spaces in them: those set further apart, and those followed by a unit in brackets.
@@ -33,8 +33,11 @@ class Layout:
     @property
     def filled(self) -> list[int]:
         """The columns that have a name or a cell."""
-        rows = [self.header, *(row.cells for row in self.rows)]
-        return [c for c in range(self.width) if any(c < len(cells) and cells[c] for cells in rows)]
+        return [
+            c
+            for c, name in enumerate(self.names)
+            if name or any(c < len(row.cells) and row.cells[c] for row in self.rows)
+        ]
 
     def first_line(self, columns: list[int]) -> int:
         """Past any rows of units: words where numbers belong. A mistyped number is data, to be refused."""
@@ -49,17 +52,17 @@ class Layout:
 def find_layout(lines: list[str], options: TableOptions) -> Layout:
     delimiter, rows = split(lines, options.separator)
     data = [row for row in rows if not row.is_comment]
-    most_values = min(2, max((sum(row.values) for row in data), default=0))
+    most_values = min(2, max([row.value_count for row in data], default=0))
     if not most_values:
         raise unreadable(
             "The table has no row of numbers near its top. "
             "Lines that start with # are comments, unless the cell is quoted. "
             "Set `delimiter`, or reach the data with `skip_rows`."
         )
-    full = [row for row in data if sum(row.values) >= most_values]
+    full = [row for row in data if row.value_count >= most_values]
     width = usual_width(full)
-    numeric = [c for c in range(min(width, MOST_COLUMNS)) if 2 * sum(row.has_value(c) for row in full) > len(full)]
-    typical = [row for row in full if not any(map(row.has_text, numeric))] or full
+    numeric = [c for c, count in enumerate(value_counts(full, min(width, MOST_COLUMNS))) if 2 * count > len(full)]
+    typical = [row for row in full if all(row.values) or not any(map(row.has_text, numeric))] or full
 
     header = None if options.header is False else _named_header(rows, full[0], typical, width, delimiter, options)
     if header is None:
@@ -74,13 +77,13 @@ def find_layout(lines: list[str], options: TableOptions) -> Layout:
         below = [row for row in data if row.start > header.start]
     if not below:
         raise unreadable(f"No rows follow the header in line {header.start + 1 if header else 1}. Send the data too.")
-    width = usual_width([row for row in below if sum(row.values) >= most_values] or below)
+    width = usual_width([row for row in below if row.value_count >= most_values] or below)
     names = header.cells if header else []
     if header and delimiter == BLANKS and len(names) != width:
         line = lines[header.start].strip().lstrip("# ")
         names = next((parts for gap in _NAME_GAPS if len(parts := gap.split(line)) == width), names)
     check_columns(max(width, len(names)))
-    has_title = any(row.start == below[0].start - 1 and row.places == 1 for row in data)
+    has_title = below[0].start - 1 in [row.start for row in data if row.places == 1]
     return Layout(delimiter, names, below, width, has_title)
 
 
@@ -90,9 +93,11 @@ def _named_header(
     """The row that holds every column that the caller named, or else x and y."""
     names = {plain(name) for name in selectors(options).values() if position(name, width) is None}
     is_guess, names = not names, names or {"x", "y"}
-    matches = [row for row in rows if names <= row.keys]
     if all(map(is_value, names)):  # such as years, which the data may hold too
-        matches = [row for row in matches if row.start <= first_full.start]
+        rows = [row for row in rows if row.start <= first_full.start]
+    else:
+        rows = [row for row in rows if not all(row.values)]
+    matches = [row for row in rows if names.issubset(map(plain, row.cells))]
     # Prose can hold the names as well.
     matches = [
         row for row in matches if len(row.cells) == width or not (row.is_comment or (is_guess and delimiter == BLANKS))
@@ -131,12 +136,12 @@ def _are_names_and_units(upper: Row, lower: Row, width: int) -> bool:
 def _is_numbered_header(row: Row, typical: Row) -> bool:
     """Such as `dose,1,2`, or pandas' `,0,1`."""
     has_name = typical.values[0] and row.has_text(0) and row.cells[0][0].isalpha()
-    return (has_name and sum(row.values) >= 2) or row.cells[:3] == ["", "0", "1"]
+    return (has_name and row.value_count >= 2) or row.cells[:3] == ["", "0", "1"]
 
 
 def _could_be_data(row: Row, width: int) -> bool:
     if len(row.cells) > width:
-        return row.values[0] and sum(row.values) >= 2
+        return row.values[0] and row.value_count >= 2
     if any(row.values):
         return row.values[0] or len(row.cells) > 1
     return all(is_missing(cell) or _MISTYPED.fullmatch(cell) for cell in row.cells)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from polyfitd.numerics.arrays import Array
+from polyfitd.formats.table.groups import Groups
+from polyfitd.numerics.arrays import Array, Indices, Mask, extremes
 
 _NINES = [float(f"{'9' * whole}.{'9' * decimals}") for whole in range(2, 8) for decimals in range(8 - whole)][1:]
 _OVERLOADS = [9.9e37, 9.91e37, 9.99999999e37, 9.96921e36, 3.4028234e38]  # SCPI meters, netCDF, float32's largest
@@ -11,28 +12,50 @@ _UNLIKELY = [-7999, -6999, *(-size for size in _NINES + _OVERLOADS if size > 100
 # These often are, so they must stand further off.
 _PLAUSIBLE = [-99, -200, -32767, -32768, 6999, 7999, 32767, 65535, *_NINES, *(-size for size in _NINES if size < 100)]
 # Compared in single precision, in which many were once stored.
-_MARKERS = np.array(_UNLIKELY + _PLAUSIBLE, np.float32)
-_IS_UNLIKELY = {marker: index < len(_UNLIKELY) for index, marker in enumerate(_MARKERS.tolist())}
+_MARKERS = np.sort(np.array(_UNLIKELY + _PLAUSIBLE, np.float32))
+_SMALLEST = 0.999 * float(np.abs(_MARKERS).min())
+_NOWHERE = np.arange(0)
 
 
-def far_markers(values: Array, is_x: bool) -> list[float]:
-    """The values (n,) such as -999 that stand far from the rest."""
+def far_markers(values: Array, groups: Groups, is_x: bool) -> Indices:
+    """The places, ascending, of the values (n,) such as -999 that stand far from the rest of their series."""
+    if not len(values) or all(abs(end) < _SMALLEST for end in extremes(values)):
+        return _NOWHERE
+    starts = groups.offsets[:-1]
+    ends_in_marker = _is_marker(np.array(_ends(values, starts))).any(axis=0)
+    if not ends_in_marker.any():
+        return _NOWHERE
+    is_marker = _is_marker(values)
+    places = np.flatnonzero(is_marker & ends_in_marker.repeat(np.diff(groups.offsets)))
+    markers, series = values[places], groups.series_of(places)
+    is_rest = ~is_marker & np.isfinite(values)
+    low, high = (end[series] for end in _ends(np.where(is_rest, values, np.nan), starts))
+    kinds = np.unique(markers)
+    _, kind, counts = np.unique(
+        series * len(kinds) + kinds.searchsorted(markers), return_inverse=True, return_counts=True
+    )
+    is_repeated = (counts[kind] > 1) & (not is_x)
+    is_unlikely = np.isin(markers.astype(np.float32), np.array(_UNLIKELY, np.float32))
     with np.errstate(over="ignore"):
-        ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if not any(float(np.float32(end)) in _IS_UNLIKELY for end in ends):
-            return []
-        is_marker = np.isin(values.astype(np.float32), _MARKERS)
-    rest = values[~is_marker & np.isfinite(values)]
-    low, high = (float(rest.min()), float(rest.max())) if len(rest) else (0.0, 0.0)
+        is_far = np.maximum(low - markers, markers - high) > (high - low) * np.where(is_unlikely | is_repeated, 1, 3)
+    is_far |= is_repeated & (markers < 0) & (low >= 0)
+    return places[np.where(np.add.reduceat(is_rest, starts)[series] < 2, is_unlikely, is_far)]
 
-    def is_far(marker: float, count: int) -> bool:
-        is_unlikely = _IS_UNLIKELY[float(np.float32(marker))]
-        if len(rest) < 2:
-            return is_unlikely
-        is_repeated = count > 1 and not is_x
-        if is_repeated and marker < 0 <= low:
-            return True
-        return max(low - marker, marker - high) > (high - low) * (1 if is_unlikely or is_repeated else 3)
 
-    markers, counts = np.unique(values[is_marker], return_counts=True)
-    return [marker for marker, count in zip(markers.tolist(), counts.tolist(), strict=True) if is_far(marker, count)]
+def describe_markers(markers: Array) -> str:
+    listed = ",".join(repr(each).replace("e+", "e").removesuffix(".0") for each in np.unique(markers)[:10].tolist())
+    return (
+        f"{listed} stands far from the rest, like a marker of a missing value. "
+        f"If it is one, add na_values={listed}; if it is data, add markers=keep."
+    )
+
+
+def _ends(values: Array, starts: Indices) -> tuple[Array, Array]:
+    return np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+
+
+def _is_marker(values: Array) -> Mask:
+    with np.errstate(over="ignore"):
+        singles = values.astype(np.float32)
+    is_marker: Mask = _MARKERS.take(_MARKERS.searchsorted(singles), mode="clip") == singles
+    return is_marker

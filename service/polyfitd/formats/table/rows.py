@@ -11,14 +11,14 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.table.cells import literal
 from polyfitd.formats.table.columns import first_row, unreadable
 from polyfitd.formats.table.layout import Layout
-from polyfitd.formats.table.splitting import BLANKS
+from polyfitd.formats.table.splitting import BLANKS, value_counts
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
 _LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to decompress text that starts so
 _UNIT = re.compile(r"(?:[pnuµμmckKMGT]i?)?(B|B/s|bps|s|g|m|[lL]|V|A|W|Wh|J|N|F|Hz|Pa|bar|Ω|[oO]hm)")
-_TIME_LIKE = re.compile(r"\d[-/:]\d")
-_PLAIN_NUMBERS = re.compile(r"[-+\d.eE ]*")
+_TIME_LIKE = re.compile(r"[-/:](?<=\d.)\d")
+_PLAIN_NUMBERS = re.compile(r"[-+0-9.eE ]*")
 _PROVES_DOT = re.compile(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d")  # it cannot be a mark of thousands
 _PROVES_COMMA = re.compile(r",(?!\d{3}\b)\d")
 _SUMMARIES = "sum|summe|somme|average|avg|mean|median|mittelwert|moyenne|promedio|sd|std|std ?dev|stdev|%? ?rsd"
@@ -37,10 +37,8 @@ class RowReader:
             body, header_lines = b"\n" + body, header_lines + 1
         self._read_csv = partial(pl.read_csv, body, has_header=False, skip_lines=header_lines)
         rows = layout.rows[1:] or layout.rows
-        self._last_numeric = max(
-            (c for c in range(layout.width) if 2 * sum(row.has_value(c) for row in rows) >= len(rows)),
-            default=0,
-        )
+        counts = value_counts(rows, layout.width)
+        self._last_numeric = max((c for c, count in enumerate(counts) if 2 * count >= len(rows)), default=0)
 
     def read(
         self, chosen: dict[str, int], options: TableOptions, limits: ReadLimits
@@ -77,9 +75,9 @@ class RowReader:
         columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
         rows = self._layout.rows[1:]
         samples = {role: [row.cells[c] for row in rows if c < len(row.cells)] for role, c in columns.items()}
-        if options.time_format or any(_TIME_LIKE.search(cell) for cell in samples.get("x", ())):
+        if options.time_format or _TIME_LIKE.search(" ".join(samples.get("x", ()))):
             columns.pop("x", None)
-        cells = " ".join(cell for role in columns for cell in samples[role])
+        cells = " ".join([" ".join(samples[role]) for role in columns])
         is_clear = options.decimal or self._layout.delimiter == "," or _PROVES_DOT.search(cells)
         if options.decimal != "," and _PLAIN_NUMBERS.fullmatch(cells) and (is_clear or b"." not in self._body):
             return list(columns.values()), "."
@@ -93,7 +91,7 @@ class RowReader:
                 decimal_comma=mark == ",",
                 separator=self._layout.delimiter,
                 schema={str(c): pl.Float64 if c in typed else pl.String for c in range(self._layout.width + 1)},
-                columns=columns,
+                columns=None if len(columns) > self._layout.width else columns,  # choosing has a cost
                 truncate_ragged_lines=True,
                 extra_columns="ignore",
                 missing_columns="insert",

@@ -2,13 +2,14 @@
 
 import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import zip_longest
+from operator import attrgetter
+from statistics import mode
 from typing import NamedTuple
 
 from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_missing, is_value
-from polyfitd.formats.table.columns import MOST_COLUMNS, plain, unreadable
+from polyfitd.formats.table.columns import MOST_COLUMNS, unreadable
 
 BLANKS = " "
 # A whole line, or the end of one that has only numbers before it: in a label, # is just a character.
@@ -18,17 +19,14 @@ COMMENT = re.compile(
 _SPACED_DIGITS = re.compile(r"[-+]?\d{1,3} \d{3}")
 
 
-@dataclass
+@dataclass(slots=True)
 class Row:
     start: int  # lines above it
     cells: list[str]  # without outer spaces, or empty cells at the end
     values: list[bool]
     places: int  # cells, with the empty ones at the end
-    is_comment: bool = False
-
-    @cached_property
-    def keys(self) -> set[str]:
-        return set(map(plain, self.cells))
+    value_count: int
+    is_comment: bool
 
     def has_value(self, column: int) -> bool:
         return column < len(self.cells) and self.values[column]
@@ -44,7 +42,7 @@ class _Score(NamedTuple):
     @classmethod
     def of(cls, rows: list[Row]) -> "_Score":
         rows = [row for row in rows if not row.is_comment]
-        full = [row for row in rows if sum(row.values) >= 2]
+        full = [row for row in rows if row.value_count >= 2]
         text = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
         return cls(sum(map(text.count, "0123456789")), sum(len(row.cells) > 1 for row in rows))
 
@@ -57,6 +55,8 @@ def split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
     """The delimiter that leaves the most digits in cells that read as values, and the rows that it makes."""
     text = "".join(lines)
     candidates = [given] if given else [each for each in "\t;|, " if each in text] or [","]
+    if len(candidates) == 1:
+        return candidates[0], _rows(lines, candidates[0])
     splits = {each: _rows(lines, each) for each in candidates}
     scores = {each: _Score.of(rows) for each, rows in splits.items()}
     best = max(candidates, key=lambda each: scores[each].rank)
@@ -72,7 +72,7 @@ def split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
 
 def _parts_most(delimiter: str, rows: list[Row], by_blanks: list[Row]) -> bool:
     """Whether it parts most of the rows that blanks find numbers in, so that those blanks are inside cells."""
-    full = [row for row in by_blanks if sum(row.values) >= 2 and not row.is_comment]
+    full = [row for row in by_blanks if row.value_count >= 2 and not row.is_comment]
     if delimiter == ",":  # one between digits may be a decimal mark
         return 2 * sum(any(cell.endswith(",") for cell in row.cells) for row in full) > len(full)
     parted = [row for row in rows if not row.is_comment and sum(map(bool, row.cells)) >= 2]
@@ -80,12 +80,16 @@ def _parts_most(delimiter: str, rows: list[Row], by_blanks: list[Row]) -> bool:
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:
+    may_part_thousands = delimiter == "," and " " in "".join(lines)
+
     def row(start: int, cells: list[str], is_comment: bool = False) -> Row:
-        places, cells = len(cells), [cell.strip() for cell in cells[: MOST_COLUMNS + 1]]
+        places, cells = len(cells), list(map(str.strip, cells[: MOST_COLUMNS + 1]))
         while cells and not cells[-1]:
             cells.pop()
-        values = [is_value(cell) and not (delimiter == "," and _SPACED_DIGITS.match(cell)) for cell in cells]
-        return Row(start, cells, values, places, is_comment)
+        values = list(map(is_value, cells))
+        if may_part_thousands:
+            values = [is_one and not _SPACED_DIGITS.match(cell) for cell, is_one in zip(cells, values, strict=True)]
+        return Row(start, cells, values, places, values.count(True), is_comment)
 
     rows, bare = [], []
     for start, line in enumerate(lines):
@@ -107,8 +111,14 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
         raise unreadable(
             f"Line {start + 1} has a cell of over {csv.field_size_limit():,} characters. Check its quotes."
         ) from None
-    return sorted((each for each in rows if each.cells), key=lambda each: each.start)
+    return sorted([each for each in rows if each.cells], key=attrgetter("start"))
+
+
+def value_counts(rows: list[Row], width: int) -> list[int]:
+    """For each of the first `width` columns, how many of the rows have a value in it."""
+    counts = list(map(sum, zip_longest(*[row.values for row in rows], fillvalue=False)))
+    return (counts + [0] * width)[:width]
 
 
 def usual_width(rows: list[Row]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    return mode([len(row.cells) for row in rows])

@@ -9,14 +9,14 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
-from polyfitd.formats.table.rows import RowReader
-from polyfitd.formats.table.suspects import (
+from polyfitd.formats.table.misreadings import (
     header_warnings,
     refuse_labels_as_comments,
     refuse_numbers_as_names,
     refuse_split_numbers,
 )
-from polyfitd.formats.table.tidy import is_tidy, tidy
+from polyfitd.formats.table.rows import RowReader
+from polyfitd.formats.table.strict_csv import as_strict_csv, is_strict_csv
 from polyfitd.numerics.arrays import spans
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.table import TableOptions
@@ -44,11 +44,11 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
         refuse_numbers_as_names(layout, lines_above)
     warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith(b'"', start))
 
-    if is_tidy(text, start, layout.delimiter):
+    if is_strict_csv(text, start, layout.delimiter):
         reader = RowReader(text, lines_above, layout, lines_above)
     else:
         text = text[start:]
-        reader = RowReader(tidy(text, layout.delimiter, lines_above, limits.deadline), 0, layout, lines_above)
+        reader = RowReader(as_strict_csv(text, layout.delimiter, lines_above, limits.deadline), 0, layout, lines_above)
     del text
     frame, place = reader.read(chosen, options, limits)
     cells = {role: frame[str(column)] for role, column in chosen.items()}
@@ -84,7 +84,8 @@ def _offset(text: bytes, lines: int) -> int:
         raise unreadable(f"At most {_SPARE_LINES:,} lines can be skipped. Lower `skip_rows`, or cut the file.")
     start = 0
     for _ in range(lines):
-        start = text.find(b"\n", start) + 1 or len(text)
+        if not (start := text.find(b"\n", start) + 1):
+            return len(text)
     return start
 
 
@@ -92,14 +93,16 @@ def _survey(top: bytes, options: TableOptions, is_batch: bool) -> tuple[Layout, 
     """A few lines show most layouts; a long preamble needs more."""
 
     def look_at(count: int) -> tuple[Layout, dict[str, int]]:
-        lines = top.decode(errors="ignore").split("\n", count)
-        check_size(max(map(len, lines[:count])), "characters in a line", _LONGEST_LINE, "fixed", "Send fewer columns.")
-        is_cut = len(lines) > count or len(top) == _SAMPLE_BYTES
-        layout = find_layout(lines[:-1] if is_cut else lines, options)
+        end = _offset(top, count)
+        lines = top[:end].decode(errors="ignore").split("\n")
+        check_size(max(map(len, lines)), "characters in a line", _LONGEST_LINE, "fixed", "Send fewer columns.")
+        layout = find_layout(lines[:-1] if end == _SAMPLE_BYTES else lines, options)
         return layout, choose_columns(layout.names, layout.filled, options, is_batch)
 
-    with suppress(Refusal):
-        layout, chosen = look_at(_FEW_LINES)
-        if sum(sum(row.values) >= 2 and len(row.cells) == layout.data_width for row in layout.rows) > 0.7 * _FEW_LINES:
-            return layout, chosen
+    if _offset(top, _FEW_LINES) < len(top):
+        with suppress(Refusal):
+            layout, chosen = look_at(_FEW_LINES)
+            full = [row for row in layout.rows if row.value_count >= 2 and len(row.cells) == layout.data_width]
+            if len(full) > 0.7 * _FEW_LINES:
+                return layout, chosen
     return look_at(_MANY_LINES)

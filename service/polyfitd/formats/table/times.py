@@ -134,7 +134,7 @@ def _refuse_restart(table: Table, times: Microseconds, period: int) -> None:
     rows = np.flatnonzero(times != NOT_A_TIME)
     series = np.zeros(len(rows))
     if "group" in table.cells:
-        series = table.cells["group"].rank("dense").fill_null(0).to_numpy()[rows]
+        series = table.cells["group"].to_physical().rank("dense").fill_null(0).to_numpy()[rows]
         rows, series = rows[series.argsort(kind="stable")], np.sort(series)
     steps = np.diff(times[rows]) * (series[1:] == series[:-1])
     direction = -1 if np.sign(steps).sum() < 0 and len(steps) > 1 else 1  # some files put the newest row first

@@ -15,11 +15,11 @@ from polyfitd.refusal import check_size
 _STEP = 2**20  # bytes between looks at the clock
 
 
-def is_tidy(text: bytes, start: int, delimiter: str) -> bool:
+def is_strict_csv(text: bytes, start: int, delimiter: str) -> bool:
     return delimiter != BLANKS and text.find(b"#", start) < 0 and text.find(b'"', start) < 0
 
 
-def tidy(text: bytes, delimiter: str, lines_above: int, deadline: Deadline) -> bytes:
+def as_strict_csv(text: bytes, delimiter: str, lines_above: int, deadline: Deadline) -> bytes:
     if b"#" in text:
         text = _in_parts(text, _without_comments, deadline)
     if delimiter == BLANKS:

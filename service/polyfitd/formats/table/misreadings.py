@@ -1,5 +1,6 @@
 """Signs that a table which reads cleanly does not mean what it seems to."""
 
+import math
 import re
 from itertools import pairwise
 
@@ -25,8 +26,8 @@ def header_warnings(
     layout: Layout, chosen: dict[str, int], options: TableOptions, starts_with_quote: bool
 ) -> list[Notice]:
     """Refuse a header whose misfit has a known cause, and warn of any other."""
-    names, widths = len(layout.header), {len(row.cells) for row in layout.rows}
-    if not names:
+    names = len(layout.header)
+    if not names or (names == layout.data_width and layout.header[0]):
         return []
     firsts = [row.cells[0] for row in layout.rows[:5]]
     counts_rows = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
@@ -41,6 +42,7 @@ def header_warnings(
             raise unreadable(f"{misfit}, as R writes row names. Choose columns by position, as in x=2&y=3.")
         if is_one_short and is_spaced and any(re.match(r"\d\d?:\d\d", cell) for cell in layout.rows[-1].cells[1:]):
             raise unreadable(f"{misfit}, as blanks part each date from its time. Quote them, or join them with a T.")
+        widths = {len(row.cells) for row in layout.rows}
         has_dots = any("." in cell for row in layout.rows for cell in row.cells)
         if (
             layout.delimiter == ","
@@ -58,9 +60,11 @@ def header_warnings(
 
 def refuse_numbers_as_names(layout: Layout, lines_above: int) -> None:
     """A first row of years, wavelengths or pandas' 0,1 that is unlike the rows below it."""
+    if layout.header:
+        return
     first, *rest = layout.rows
     columns = [c for c, cell in enumerate(first.cells) if re.fullmatch(r"[0-9]{1,9}", cell)]
-    if layout.header or len(columns) < max(2, sum(first.values)):
+    if len(columns) < max(2, first.value_count):
         return
     names = [int(first.cells[c]) for c in columns]
     below = [[row.cells[c] for row in rest if c < len(row.cells) and _NUMBER.fullmatch(row.cells[c])] for c in columns]
@@ -140,10 +144,15 @@ def refuse_labels_as_comments(text: bytes, start: int, layout: Layout, numeric: 
         commented_out.add(cells[0])
 
 
+def _ends_in_sum(values: Array) -> bool:
+    total = values[:-1].sum()
+    return bool(abs((np.nansum(values[:-1]) if math.isnan(total) else total) - values[-1]) <= 1e-9 * abs(values[-1]))
+
+
 def refuse_unlabelled_totals(table: Table, x: Array, y: Array) -> None:
     if len(x) < _FEWEST_FOR_TOTALS or x[-1] == 0 or y[-1] == 0:
         return
-    is_sum = all(abs(np.nansum(values[:-1]) - values[-1]) <= 1e-9 * abs(values[-1]) for values in (x, y))
+    is_sum = _ends_in_sum(x) and _ends_in_sum(y)
     # Even steps and proportional y, as in 0, 1, 2, 3, make such sums by chance.
     if is_sum and not np.isclose(x[-1] - x[-2], x[-2] - x[-3]) and not np.allclose(y * x[-1], x * y[-1], atol=0):
         raise table.refusal(

@@ -1,0 +1,80 @@
+"""Sort a table's rows into series, by the column that names them."""
+
+import secrets
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polyfitd.formats.limits import ReadLimits
+from polyfitd.formats.table.columns import Table, first_row
+from polyfitd.numerics.arrays import Indices
+from polyfitd.numerics.kernels.groups import group_by_hash
+
+_Item = TypeVar("_Item", bound=np.generic)
+
+
+class Groups(NamedTuple):
+    """Series s, in order of first appearance, is places offsets[s] to offsets[s + 1] of the dataset."""
+
+    offsets: Indices
+    rows: NDArray[np.uint32] | None = None  # the table's row for each place, unless they are the same
+
+    def row(self, place: int) -> int:
+        return place if self.rows is None else int(self.rows[place])
+
+    def arrange(self, column: NDArray[_Item]) -> NDArray[_Item]:
+        return column if self.rows is None else column.take(self.rows)
+
+    def series_of(self, places: Indices) -> Indices:
+        return self.offsets.searchsorted(places, "right") - 1
+
+
+def find_groups(table: Table, limits: ReadLimits) -> tuple[Groups, pl.Series]:
+    """The groups, and their names. Spaces around a name do not count."""
+    cells = table.cells["group"]
+    groups = _equal_cells(cells.to_physical(), limits.max_series)
+    if groups is None or (names := _names(cells, groups)).n_unique() < len(names):
+        cells = cells.cast(pl.String).str.strip_chars().fill_null("")
+        if (groups := _equal_cells(cells, limits.max_series)) is None:
+            for top in 4 * limits.max_series, len(cells):  # counting millions of names takes much memory
+                limits.check_series(cells.head(top).n_unique())
+        assert groups is not None
+        names = _names(cells, groups)
+    if (series := first_row(names.eq(""))) is not None:
+        raise table.refusal(
+            "group", groups.row(groups.offsets[series]), "the row has no group. Fill it in on every row."
+        )
+    return groups, names
+
+
+def _names(cells: pl.Series, groups: Groups) -> pl.Series:
+    starts = groups.offsets[:-1]
+    return (
+        cells.gather(starts if groups.rows is None else groups.rows[starts])
+        .cast(pl.String)
+        .str.strip_chars()
+        .fill_null("")
+    )
+
+
+def _equal_cells(cells: pl.Series, most: int) -> Groups | None:
+    """None if there are more than `most` groups."""
+    if cells.is_empty():
+        return Groups(np.zeros(1, np.intp))
+    changes = cells[1:].ne_missing(cells[:-1])
+    if changes.sum() < most:
+        offsets = np.concatenate(([0], changes.arg_true().to_numpy() + 1, [len(cells)]))
+        if cells.gather(offsets[:-1]).n_unique() == len(offsets) - 1:  # each group's rows come together
+            return Groups(offsets)
+    most = min(most, len(cells))
+    while True:  # a new seed parts two names whose hashes happen to be equal
+        hashes = cells.hash(secrets.randbits(63)).to_numpy().view(np.int64)
+        slots, offsets = np.zeros(4 << most.bit_length(), np.uint32), np.zeros(most + 2, np.intp)
+        owners, rows = np.empty(len(cells), np.uint32), np.empty(len(cells), np.uint32)
+        count = group_by_hash(hashes, slots, np.empty(most, np.int64), offsets, owners, rows)
+        if count > most:
+            return None
+        if cells.gather(rows[offsets[:count]]).gather(pl.Series(owners)).equals(cells):
+            return Groups(offsets[: count + 1], rows)
