@@ -34,7 +34,7 @@ class Fault(NamedTuple):
     errors: Sequence[tuple[str, str]] = ()
 
 
-class Refusal(Exception):
+class Refusal(ValueError):
     """`detail` names the cause and the fix; `errors` holds (JSON pointer, detail) for each bad field."""
 
     def __init__(self, code: Code, detail: str, errors: Sequence[tuple[str, str]] = ()) -> None:

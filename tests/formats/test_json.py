@@ -124,3 +124,36 @@ def test_a_body_reads_the_same_whether_small_or_large(path, template):
         assert outcome(path, body + " " * 20_000) == small, body
         codes.add(small if isinstance(small, str) else "served")
     assert {"served", "malformed_body"} <= codes
+
+
+@pytest.mark.parametrize("blanks", [0, 20_000])
+def test_a_batch_may_mix_kinds_of_series_and_each_keeps_its_pointers(blanks):
+    line = {"x": [0, 1, 2], "y": [1, 3, 5]}
+    listed = [
+        "text",
+        line,
+        line | {"x": ["2024-01-01", "2024-01-02", "2024-01-03"]},
+        line | {"weights": [1, 2, 3]},
+        [],
+        line | {"sigma": [1, 1, 1]},
+        line | {"y": [1, True, 5]},
+        line | {"sigma": [1, 1, 0]},
+        [{"x": 0, "y": 1, "sigma": -1}],
+    ]
+    body = json.dumps({"series": [{"id": str(i), "points": each} for i, each in enumerate(listed)], "order": 1})
+    results = call("/v1/fit/batch", body.encode() + b" " * blanks)["results"]
+    assert [each["id"] for each in results] == list("012345678")
+    for index in 1, 2, 3, 5:
+        assert results[index]["fit"]["coefficients"] == pytest.approx([1, 2])
+    pointers = [results[index]["error"]["errors"][0]["pointer"] for index in (0, 6, 7, 8)]
+    assert pointers == ["/series/0/points", "/series/6/points/y/1", "/series/7/points/sigma/2", "/series/8/points/0"]
+
+
+def test_a_seed_of_over_64_bits_is_read_exactly():
+    first, second = (call("/v1/generate", {"function": "sine", "noise": 1, "seed": 2**100 + i})["y"] for i in (0, 1))
+    assert first != second
+
+
+def test_a_deeply_nested_value_among_times_is_refused():
+    body = b'{"points": {"x": ["2024-01-01", %s], "y": [1, 2]}, "order": 1}' % (b"[" * 1010 + b"]" * 1010)
+    assert refusal(call, "/v1/fit", body).errors[0][0] == "/points/x/1"

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from polyfitd.schemas.columns import Pieces, each_piece, join, to_positions
+from polyfitd.schemas.columns import join, to_positions
 from tests.support.calls import fit, fit_table, refusal
 
 
@@ -75,7 +75,7 @@ def test_nanoseconds_are_refused_where_cutting_them_would_matter():
     apart = ["2024-01-01T00:00:00.123456789Z", "2024-01-02T00:00:00.123456789Z"]
     assert fit(apart, [0, 1], 1, evaluate={"x": close})["coefficients"] == [0, 1]
     assert fit([time[:-4] + "000Z" for time in close], [0, 1, 2, 3], 1)["statistics"]["n"] == 4
-    assert len(join(list(each_piece(Pieces(lambda: [close, apart]), to_positions)))) == 6
+    assert len(join([to_positions(close), to_positions(apart)])) == 6
 
 
 @pytest.mark.parametrize(

@@ -91,9 +91,9 @@ class Job:
         if self._body_format == "json":
             if self._charset not in (None, "utf-8"):
                 body = as_utf8(body, self._charset, "malformed_body")
-            data = read_json(body, limits)
+            data, long_lists = read_json(body, limits)
             require_no_options(self._query, self._route.takes_tables)
-            return read_request(self._route.request, data, limits.deadline)
+            return read_request(self._route.request, data, long_lists, limits)
         from polyfitd.formats.table.request import read_table
 
         is_batch = self._route.request is BatchRequest

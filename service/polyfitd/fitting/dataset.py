@@ -9,7 +9,9 @@ import numpy as np
 from polyfitd.numerics.arrays import Array, Indices
 from polyfitd.refusal import Fault, invalid
 from polyfitd.schemas.answers import Notice
-from polyfitd.schemas.columns import Positions
+from polyfitd.schemas.base import FieldError
+from polyfitd.schemas.columns import Positions, join, to_numbers, to_positions
+from polyfitd.schemas.points import point_columns
 
 
 class Source(Protocol):
@@ -50,3 +52,30 @@ class Dataset:
     @classmethod
     def of_one(cls, x: Positions, y: Array, weights: Array | None, sigma: Array | None, source: Source) -> "Dataset":
         return cls(x, y, weights, sigma, np.array((0, len(y))), source)
+
+
+_ARGUMENTS = Pointers("")
+_FLOAT = np.dtype(float)
+
+
+def to_dataset(x: object, y: object, weights: object = None, sigma: object = None) -> Dataset:
+    """One series from the library's arguments. It owns its columns, so the caller may go on to change theirs."""
+    if (
+        type(x) is np.ndarray is type(y)
+        and weights is None is sigma
+        and x.dtype == _FLOAT == y.dtype
+        and x.ndim == 1 == y.ndim
+        and len(x) == len(y)
+    ):  # the usual call, which needs no conversion
+        return Dataset.of_one(x.copy(), y.copy(), None, None, _ARGUMENTS)
+    try:
+        points = point_columns({"x": x, "y": y, "weights": weights, "sigma": sigma}, _to_column)
+    except FieldError as error:
+        raise error.refusal() from None
+    return Dataset.of_one(points.x, points.y, points.weights, points.sigma, _ARGUMENTS)
+
+
+def _to_column(name: str, values: object) -> Positions:
+    if not (isinstance(values, list | tuple | range) or hasattr(values, "__array__")):
+        raise FieldError((), f"Should be an array, a list or a series, not a value of type {type(values).__name__}")
+    return join([to_positions(values)]) if name == "x" else to_numbers(values)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from polyfitd.refusal import Refusal, excerpt, invalid
@@ -28,7 +27,6 @@ NESTED: dict[str, type[Schema]] = {
 _DOTTED = [f"{name}.{field}" for name, schema in NESTED.items() for field in schema.model_fields]
 _TABLE_NAMES = frozenset(TableOptions.model_fields)
 _NAMES = frozenset(("format", *FitOptions.model_fields, *_DOTTED, *_TABLE_NAMES))
-_TABLE_OPTIONS = TypeAdapter(TableOptions)
 
 
 def require_no_options(query: Query, takes_tables: bool) -> None:
@@ -58,7 +56,7 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
             value = _value(text)
             is_one_point = name == "through" and isinstance(value, list) and value and not isinstance(value[0], list)
             _set(options, name, [value] if is_one_point else value, name)
-    return validate(_TABLE_OPTIONS, table), options
+    return validate(TableOptions, table), options
 
 
 def _require_known(name: str, names: Collection[str]) -> None:

@@ -2,17 +2,18 @@
 
 import difflib
 from collections.abc import Collection, Iterator
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from polyfitd.refusal import Refusal, excerpt
 
 Location = tuple[str | int, ...]
-_Valid = TypeVar("_Valid")
+_Valid = TypeVar("_Valid", bound="Schema")
 
 _MOST_ERRORS = 10
+REQUIRED = "This is required. Add it"
 
 # What other fitting tools call our fields.
 _SYNONYMS = {
@@ -28,6 +29,14 @@ class FieldError(ValueError):
     def __init__(self, location: Location, detail: str, *others: tuple[Location, str]) -> None:
         super().__init__(detail)
         self.problems = [(location, detail), *others]
+
+    @classmethod
+    def expected(cls, wanted: str, value: object, location: Location = ()) -> Self:
+        return cls(location, _quoting(f"Should be {wanted}", value))
+
+    def refusal(self, *location: str | int) -> Refusal:
+        """`location` is that of the value that was being validated."""
+        return invalid_fields([(pointer((*location, *place)), detail) for place, detail in self.problems])
 
 
 class Schema(BaseModel):
@@ -67,7 +76,7 @@ class Schema(BaseModel):
 def require_known(data: Collection[str], names: frozenset[str], location: Location = ()) -> None:
     if not names.issuperset(data):
         unknown = [name for name in data if name not in names][:_MOST_ERRORS]
-        first, *others = (((*location, name[:40]), unknown_name(name, names)) for name in unknown)
+        first, *others = (((*location, str(name)[:40]), unknown_name(str(name), names)) for name in unknown)
         raise FieldError(*first, *others)
 
 
@@ -79,22 +88,26 @@ def unknown_name(name: str, names: Collection[str], kind: str = "field") -> str:
     return f"Unknown {kind} {excerpt(name)}. Valid names: {', '.join(sorted(names)) or 'none'}"
 
 
-def validate(adapter: TypeAdapter[_Valid] | type[_Valid], data: object, location: Location = ()) -> _Valid:
+def validate(schema: type[_Valid], data: object) -> _Valid:
     try:
-        if isinstance(adapter, type):
-            return adapter.model_validate(data)  # type: ignore[attr-defined,no-any-return]
-        return adapter.validate_python(data)
+        return schema.model_validate(data)
     except ValidationError as error:
-        errors = [(pointer((*location, *place)), detail) for place, detail in problems(error)]
+        errors = [(pointer(place), detail) for place, detail in problems(error)]
+    raise invalid_fields(errors)
+
+
+def invalid_fields(errors: list[tuple[str, str]]) -> Refusal:
     detail = " ".join(
         f"{place or 'The request'}: {text.rstrip('.')}{'' if text[-1] == '?' else '.'}" for place, text in errors[:3]
     )
-    raise Refusal("invalid_request", detail, errors[:_MOST_ERRORS])
+    return Refusal("invalid_request", detail, errors[:_MOST_ERRORS])
 
 
 def problems(error: ValidationError) -> Iterator[tuple[Location, str]]:
     for details in error.errors(include_url=False)[:_MOST_ERRORS]:
         cause = details.get("ctx", {}).get("error")
+        if isinstance(cause, Refusal):  # pydantic collects any ValueError, but this one has a code of its own
+            raise cause from None
         if isinstance(cause, FieldError):
             yield from (((*details["loc"], *place), detail) for place, detail in cause.problems)
         else:
@@ -107,13 +120,16 @@ def pointer(location: Location) -> str:
 
 def _wording(details: ErrorDetails) -> str:
     if details["type"] == "missing":
-        return "This is required. Add it"
+        return REQUIRED
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "Should")
     if details["type"] in ("model_type", "dict_type"):
         message = "Should be an object"
     if details["type"] == "tuple_type":
         message = "Should be a pair [x, y]"
-    value = details["input"]
+    return _quoting(message, details["input"])
+
+
+def _quoting(message: str, value: object) -> str:
     if value is None or isinstance(value, bool):
         return f"{message}, not {'null' if value is None else str(value).lower()}"
     is_short = isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 10**40)

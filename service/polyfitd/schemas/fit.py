@@ -10,6 +10,7 @@ from polyfitd.schemas.base import FieldError, Schema, validate
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, Invert
 from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.schemas.keywords import validate_cached, validate_keywords
 from polyfitd.schemas.points import PointShapes
 from polyfitd.schemas.scalars import (
     MAX_ENTRIES,
@@ -225,10 +226,13 @@ class BatchRequest(FitOptions):
         return self
 
 
-def table_options(options: Mapping[str, object], is_batch: bool) -> FitOptions:
-    """The request for the options in a query, whose points come in a table."""
-    return (
-        validate(BatchRequest, {**options, "series": []})
-        if is_batch
-        else validate(FitRequest, {**options, "points": True})
-    )
+def fit_options(options: Mapping[str, object]) -> FitOptions:
+    """From the keywords of a call to the library."""
+    return validate_keywords(FitOptions, options)
+
+
+def request_options(options: Mapping[str, object], is_batch: bool) -> FitOptions:
+    """The options of a request whose points are read apart from them: a stand-in takes their place."""
+    if is_batch:
+        return validate(BatchRequest, {**options, "series": []})
+    return validate_cached(FitRequest, {**options, "points": True})

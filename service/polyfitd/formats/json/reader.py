@@ -8,10 +8,9 @@ import codecs
 import re
 import secrets
 import struct
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -19,11 +18,12 @@ import numpy as np
 import orjson
 from pydantic_core import from_json
 
+from polyfitd.deadline import Deadline
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.numerics.arrays import Array
 from polyfitd.refusal import Refusal, check_size
-from polyfitd.schemas.columns import Piece, Pieces
+from polyfitd.schemas.columns import packed
 
 _SMALL_BODY = 2**14
 _PIECE = 2**16
@@ -35,17 +35,50 @@ _AFTER_VALUE = re.compile(rb"[,\]]")
 _AFTER_ROW = re.compile(rb"[\]}]\s*+[,\]]")
 _LAST_ROW = re.compile(rb"[\]}]\s*+\]")
 _OPENING = re.compile(rb"\s*+[\[{]")
+_SEEDED = frozenset(("seed", "generator", "gradient_descent"))
 _MARK = secrets.token_hex(8)  # no caller can write a string that is taken for a lifted list
 
 
-def read_json(body: bytes, limits: ReadLimits) -> object:
+Piece = list[Any] | Array  # an array holds only numbers: (n,), or (n, 2) for pairs
+
+
+class LongList:
+    """A list that is left in the body until it is wanted. `cuts` are its brackets and the commas between its pieces."""
+
+    def __init__(self, body: bytes, cuts: list[int], is_points: bool, deadline: Deadline) -> None:
+        self._body, self._cuts, self._is_points, self._deadline = memoryview(body), cuts, is_points, deadline
+        self._unread = pairwise(cuts)
+
+    def pieces(self) -> Iterator[Piece]:
+        """Those that have not been read yet."""
+        for start, end in self._unread:
+            self._deadline.check()
+            text = b"".join((b"[", self._body[start + 1 : end], b"]"))
+            piece: Piece | None = _plain_numbers(text, self._is_points)
+            if piece is None:
+                piece = _parse(text, f"in the list near byte {start:,}")
+            if not len(piece) and len(self._cuts) > 2:
+                raise Refusal(
+                    "malformed_body", f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it."
+                )
+            yield piece
+
+
+def read_json(body: bytes, limits: ReadLimits) -> tuple[object, list[LongList]]:
+    """The value, in which a column may be an array or a LongList; and every LongList, none of them parsed yet."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if not _OPENING.match(body):
-        return _parse_other(body)
-    data = _parse(body) if len(body) <= _SMALL_BODY else _Lifter(body, limits).read()
-    if isinstance(data, dict) and isinstance(data.get("series"), list):
-        limits.check_series(len(data["series"]))
-    return data
+        return _parse_other(body), []
+    return (_parse_small(body), []) if len(body) <= _SMALL_BODY else _Lifter(body, limits).read()
+
+
+def _parse_small(body: bytes) -> object:
+    """orjson is the faster parser, but it refuses NaN, and would round a seed of over 64 bits."""
+    try:
+        data = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return _parse(body)
+    return data if _SEEDED.isdisjoint(data if isinstance(data, dict) else ()) else _parse(body)
 
 
 def _parse(text: bytes, where: str = "") -> Any:
@@ -80,28 +113,39 @@ class _Lifter:
         self._bytes = np.frombuffer(body, np.uint8)
         self._counts: Counter[bytes] = Counter()
 
-    def read(self) -> object:
+    def read(self) -> tuple[object, list[LongList]]:
         body, max_series = self._body, self._limits.max_series
         room = limit = _SKELETON_BYTES + _SKELETON_BYTES_PER_SERIES * max_series
-        lifted: dict[str, Pieces] = {}
-        skeleton, copied, searched = [], 0, 0
+        lifted: dict[str, LongList | Array] = {}
+        skeleton: list[bytes] = []
+        copied, searched, most_lists = 0, 0, 4 * max_series + 8
         while found := _LONG_LIST.search(body, searched, copied + room):
-            check_size(len(lifted), "lists", 4 * max_series + 8, "set by max_series", "Split the batch.")
-            mark, opening, searched = f"{_MARK}{len(lifted)}", found.end() - 1, found.end()
-            with suppress(_Irregular):
+            if len(lifted) > most_lists:
+                check_size(len(lifted), "lists", most_lists, "set by max_series", "Split the batch.")
+            mark, opening = f"{_MARK}{len(lifted)}", found.end() - 1
+            try:
                 lifted[mark], searched = self._lift(found[1], opening)
-                skeleton += [body[copied:opening], f'"{mark}"'.encode()]
-                room, copied = room - (opening - copied), searched
+            except _Irregular:
+                searched = opening + 1
+                continue
+            skeleton += body[copied:opening], f'"{mark}"'.encode()
+            room, copied = room - (opening - copied), searched
         size = limit - room + len(body) - copied
         fix = "Send only this route's fields, and points in one of their shapes."
         check_size(size, "bytes of JSON outside the lists of points", limit, "set by max_series", fix)
-        data = _restore(_parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points"), lifted)
-        for unused in lifted.values():  # such as the first under a repeated key: it must still be JSON
-            deque(unused.read(), maxlen=0)
-        return data
+        data = _parse(b"".join([*skeleton, body[copied:]]), "outside the lists of points")
+        if isinstance(data, dict):
+            _restore(data, lifted)
+        return data, [each for each in lifted.values() if isinstance(each, LongList)]
 
-    def _lift(self, key: bytes, opening: int) -> tuple[Pieces, int]:
-        """Find the commas at which to cut the list that opens here, counting its items on the way."""
+    def _lift(self, key: bytes, opening: int) -> tuple[LongList | Array, int]:
+        """The list that opens here, and where it ends. A short one of plain numbers is read at once."""
+        self._limits.deadline.check()
+        end = self._body.find(b"]", opening, opening + _PIECE) + 1
+        if end and key != b"points" and (numbers := _plain_numbers(self._body[opening:end], False)) is not None:
+            self._check_count(key, len(numbers))
+            self._counts[key] += len(numbers)
+            return numbers, end
         cuts, count = [opening], 0
         has_rows = key == b"points" and bool(_OPENING.match(self._body, opening + 1))
         while self._body[cuts[-1]] != ord("]"):
@@ -111,7 +155,7 @@ class _Lifter:
             count += items
             self._check_count(key, count)
         self._counts[key] += count
-        return Pieces(partial(self._pieces, cuts, key == b"points")), cuts[-1] + 1
+        return LongList(self._body, cuts, key == b"points", self._limits.deadline), cuts[-1] + 1
 
     def _cut_values(self, start: int) -> tuple[int, int]:
         """Where the piece that starts here ends, and the number of its items."""
@@ -151,7 +195,7 @@ class _Lifter:
         raise _Irregular
 
     def _check_count(self, key: bytes, count: int) -> None:
-        """The operations check exactly; this stops lists that are too long whatever they are for."""
+        """The exact check comes later; this stops lists that are too long whatever they are for."""
         settings = self._limits
         if count > max(settings.max_points, settings.max_samples) or (
             self._counts[key] + count > settings.max_points + settings.max_samples
@@ -161,20 +205,6 @@ class _Lifter:
                 f"`{key.decode()}` is past the limit of {settings.max_points:,} points (max_points), or "
                 f"{settings.max_samples:,} values to evaluate or invert (max_samples). Send fewer in each request.",
             )
-
-    def _pieces(self, cuts: list[int], is_points: bool) -> Iterator[Piece]:
-        view = memoryview(self._body)
-        for start, end in pairwise(cuts):
-            self._limits.deadline.check()
-            text = b"".join((b"[", view[start + 1 : end], b"]"))
-            piece: Piece | None = _plain_numbers(text, is_points)
-            if piece is None:
-                piece = _parse(text, f"in the list near byte {start:,}")
-            if not len(piece) and len(cuts) > 2:
-                raise Refusal(
-                    "malformed_body", f"The body is not valid JSON: a comma too many near byte {start:,}. Remove it."
-                )
-            yield piece
 
 
 def _plain_numbers(text: bytes, is_points: bool) -> Array | None:
@@ -187,31 +217,20 @@ def _plain_numbers(text: bytes, is_points: bool) -> Array | None:
             if set(map(len, numbers)) != {2}:
                 return None
             numbers = list(chain.from_iterable(numbers))
-        # struct unboxes floats three times as fast as numpy does.
-        array = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+        array = packed(numbers)
     except (ValueError, TypeError, struct.error):
         return None
     return array.reshape(-1, 2) if is_points else array
 
 
-def _restore(value: object, lifted: dict[str, Pieces], is_in_series: bool = False) -> object:
-    """Move each list from `lifted` back to the place of its mark."""
-    if isinstance(value, str) and value in lifted:
-        return _read_ahead(lifted.pop(value)) if is_in_series else lifted.pop(value)
-    if isinstance(value, dict):
-        for name, item in value.items():
-            if name == "series" and isinstance(item, list):
-                value[name] = [_restore(each, lifted, is_in_series=True) for each in item]
-            else:
-                value[name] = _restore(item, lifted, is_in_series)
-    return value
-
-
-def _read_ahead(pieces: Pieces) -> Pieces:
-    """A batch outlives a series that is refused half read, so broken JSON in the rest must be found first.
-
-    Arrays are kept. Pieces of Python objects are too large to keep, and are parsed again.
-    """
-    arrays = [None if isinstance(piece, list) else piece for piece in pieces.read()]
-    kept = [array for array in arrays if array is not None]
-    return Pieces(lambda: kept) if len(kept) == len(arrays) else pieces
+def _restore(fields: dict[str, Any], lifted: dict[str, LongList | Array]) -> None:
+    """Put each list in the place of its mark."""
+    for name, value in fields.items():
+        if isinstance(value, str):
+            fields[name] = lifted.get(value, value)
+        elif isinstance(value, dict):
+            _restore(value, lifted)
+        elif name == "series" and isinstance(value, list):
+            for series in value:
+                if isinstance(series, dict):
+                    _restore(series, lifted)

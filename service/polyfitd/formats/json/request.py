@@ -1,52 +1,125 @@
 """Parsed JSON as a request's options and its datasets."""
 
 from bisect import bisect_right
+from collections import deque
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
-from polyfitd.deadline import Deadline
 from polyfitd.fitting.dataset import Dataset, Pointers
+from polyfitd.formats.json.points import read_long_list, read_points
+from polyfitd.formats.json.reader import LongList
+from polyfitd.formats.limits import ReadLimits
 from polyfitd.refusal import Fault, Refusal
-from polyfitd.schemas.base import Schema, validate
-from polyfitd.schemas.fit import BatchRequest, FitRequest
-from polyfitd.schemas.points import Points, PointSet
+from polyfitd.schemas.base import FieldError, Schema, invalid_fields, validate
+from polyfitd.schemas.evaluation import Evaluate, Invert
+from polyfitd.schemas.fit import BatchRequest, FitOptions, FitRequest, request_options
+from polyfitd.schemas.points import PointSet
 
-_POINTS: TypeAdapter[PointSet] = TypeAdapter(Points)
 _NO_POINTS = PointSet(np.empty(0), np.empty(0))
+_SOURCES = {are_rows: Pointers("/points", are_rows) for are_rows in (False, True)}
+_SERIES_FIELDS = {"id", "points"}
 
 
-def read_request(schema: type[Schema], data: object, deadline: Deadline) -> tuple[Schema, list[Dataset]]:
+def read_request(
+    schema: type[Schema], data: object, long_lists: list[LongList], limits: ReadLimits
+) -> tuple[Schema, list[Dataset]]:
     """A fit of points has one dataset, and a batch one for each run of series that have the same kinds of column."""
-    request = validate(schema, data)
-    if isinstance(request, FitRequest) and request.points is not None:
-        points = validate(_POINTS, request.points, ("points",))
-        source = Pointers("/points", points.are_rows)
-        return request, [Dataset.of_one(points.x, points.y, points.weights, points.sigma, source)]
-    if not isinstance(request, BatchRequest):
-        return request, []
-    runs: list[list[PointSet | Fault]] = []
-    last_kind = None
-    for index, series in enumerate(request.series):
-        deadline.check()
+    try:
+        request = _request(schema, data, limits)
+    except Refusal as refusal:
+        if refusal.code == "invalid_request":
+            _require_json(long_lists)
+        raise
+    _require_json(long_lists)
+    return request
+
+
+def _require_json(long_lists: list[LongList]) -> None:
+    """What nothing has read, such as the rest of a list with a bad value, must still be JSON."""
+    for long_list in long_lists:
+        deque(long_list.pieces(), maxlen=0)
+
+
+def _request(schema: type[Schema], data: object, limits: ReadLimits) -> tuple[Schema, list[Dataset]]:
+    if not isinstance(data, dict):
+        return validate(schema, data), []
+    if schema is not FitRequest and schema is not BatchRequest:
+        _read_question(schema, data)
+        return validate(schema, data), []
+    for name, question in ("evaluate", Evaluate), ("invert", Invert):
+        if name in data and isinstance(data[name], dict):
+            _read_question(question, data[name], name)
+    if schema is BatchRequest:
+        return _batch(data, limits)
+    return (validate(schema, data), []) if data.get("points") is None else _fit(data)
+
+
+def _read_question(schema: type[Schema], fields: dict[str, Any], *location: str) -> None:
+    for name, value in fields.items():
+        if isinstance(value, LongList) and name in schema.model_fields:
+            try:
+                fields[name] = read_long_list(name, value)
+            except FieldError as error:
+                raise error.refusal(*location, name) from None
+
+
+def _fit(data: dict[str, Any]) -> tuple[FitOptions, list[Dataset]]:
+    try:
+        points = read_points(data["points"])
+    except FieldError as error:
+        errors = [*error.refusal("points").errors]
         try:
-            points = validate(_POINTS, series.points, ("series", index, "points"))
+            request_options(data, is_batch=False)
         except Refusal as refusal:
-            if refusal.code != "invalid_request":
-                raise
-            runs = runs or [[]]
-            runs[-1].append(refusal.fault)
+            errors[:0] = refusal.errors
+        raise invalid_fields(errors) from None
+    dataset = Dataset.of_one(points.x, points.y, points.weights, points.sigma, _SOURCES[points.are_rows])
+    return request_options(data, is_batch=False), [dataset]
+
+
+def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[Dataset]]:
+    listed: Any = data.get("series")
+    if isinstance(listed, list):
+        limits.check_series(len(listed))
+    if not _are_series(listed):
+        validate(BatchRequest, data)  # which words the refusal
+    options = request_options(data, is_batch=True)
+    runs: list[list[PointSet | Fault]] = [[]]
+    last_kind = None
+    for index, series in enumerate(listed):
+        limits.deadline.check()
+        try:
+            points = read_points(series.pop("points"))
+        except FieldError as error:
+            runs[-1].append(error.refusal("series", index, "points").fault)
             continue
-        if (kind := (points.x.dtype, points.weights is None, points.sigma is None)) != last_kind:
+        kind = (points.x.dtype.kind, points.weights is None, points.sigma is None)
+        if last_kind not in (None, kind):
             runs.append([])
         runs[-1].append(points)
         last_kind = kind
-    ids, starts = [series.id for series in request.series], accumulate(map(len, runs), initial=0)
-    return request, [
-        _dataset(run, first, ids[first : first + len(run)]) for run, first in zip(runs, starts, strict=False)
+    ids, bounds = [series["id"] for series in listed], pairwise(accumulate(map(len, runs), initial=0))
+    return options, [
+        _dataset(run, start, ids[start:end]) for run, (start, end) in zip(runs, bounds, strict=True) if run
     ]
+
+
+def _are_series(listed: object) -> bool:
+    """Whether BatchRequest would accept these, found without making a model of each."""
+    return (
+        isinstance(listed, list)
+        and all(
+            isinstance(each, dict)
+            and each.keys() == _SERIES_FIELDS
+            and isinstance(each["id"], str)
+            and each["points"] is not None
+            for each in listed
+        )
+        and len({each["id"] for each in listed}) == len(listed)
+    )
 
 
 @dataclass(slots=True)

@@ -61,6 +61,8 @@ def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline)
             draw(page := Page())
             deadline.check()
             image = page.encode(image_format)
+        except Refusal:
+            raise
         except (ValueError, OverflowError) as error:
             raise Refusal(
                 "overflow", "The values are too extreme to draw on an axis. Rescale them, or ask for JSON."

@@ -25,6 +25,8 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, limits: ReadL
         check_stream(body, limits)
         pandas_metadata = schema_metadata(body, b"pandas")
         frame = pl.read_ipc_stream(body)
+    except Refusal:
+        raise
     except (ValueError, OSError, struct.error, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         advice = not body.startswith(b"\xff") and other_format(body)
         raise Refusal(

@@ -7,7 +7,7 @@ from polyfitd.formats.table.arrow import read_arrow
 from polyfitd.formats.table.dataset import to_dataset
 from polyfitd.formats.table.text import read_text
 from polyfitd.refusal import invalid
-from polyfitd.schemas.fit import FitOptions, table_options
+from polyfitd.schemas.fit import FitOptions, request_options
 
 
 def read_table(
@@ -24,4 +24,4 @@ def read_table(
         raise invalid("/order", "This is required. With a table it goes in the query, as in ?order=2.")
     limits.deadline.check()
     dataset = to_dataset(table, options, limits)
-    return table_options(request, is_batch), dataset
+    return request_options(request, is_batch), dataset
