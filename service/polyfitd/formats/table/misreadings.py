@@ -149,6 +149,7 @@ def _ends_in_sum(values: Array) -> bool:
     return bool(abs((np.nansum(values[:-1]) if math.isnan(total) else total) - values[-1]) <= 1e-9 * abs(values[-1]))
 
 
+@np.errstate(all="ignore")  # infinities are refused later
 def refuse_unlabelled_totals(table: Table, x: Array, y: Array) -> None:
     if len(x) < _FEWEST_FOR_TOTALS or x[-1] == 0 or y[-1] == 0:
         return

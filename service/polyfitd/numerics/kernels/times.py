@@ -27,20 +27,20 @@ def _first_day(year: int, month: int) -> int:
 
 
 @routine
-def _time(parts: NDArray[np.int32]) -> int:
-    year, month = parts[YEAR], parts[MONTH]
-    if parts[SHORT_YEAR]:
-        year = parts[SHORT_YEAR] + 100 * (parts[SHORT_YEAR] < 1969)  # as strptime has it
-    days = _first_day(year, month) + parts[DAY] - 1
-    if parts[WEEK]:  # week 1 has the year's first Thursday, and day 0 was a Thursday
-        thursday = days + -days % 7 + 7 * (parts[WEEK] - 1)
+def _time(parts: NDArray[np.int32], cell: int) -> int:
+    year, month = parts[YEAR, cell], parts[MONTH, cell]
+    if parts[SHORT_YEAR, cell]:
+        year = parts[SHORT_YEAR, cell] + 100 * (parts[SHORT_YEAR, cell] < 1969)  # as strptime has it
+    days = _first_day(year, month) + parts[DAY, cell] - 1
+    if parts[WEEK, cell]:  # week 1 has the year's first Thursday, and day 0 was a Thursday
+        thursday = days + -days % 7 + 7 * (parts[WEEK, cell] - 1)
         if thursday >= _first_day(year, 13):
             return NOT_A_TIME
-        days = thursday + parts[WEEKDAY] - 4
-    elif parts[DAY] > 28 and days >= _first_day(year, month + 1):
+        days = thursday + parts[WEEKDAY, cell] - 4
+    elif parts[DAY, cell] > 28 and days >= _first_day(year, month + 1):
         return NOT_A_TIME
-    hours = 24 * days + (0 if parts[HOUR_OF_12] == 12 else parts[HOUR_OF_12])
-    time = (3600 * hours + parts[SECONDS]) * 1_000_000 + parts[MICROSECONDS]
+    hours = 24 * days + (0 if parts[HOUR_OF_12, cell] == 12 else parts[HOUR_OF_12, cell])
+    time = (3600 * hours + parts[SECONDS, cell]) * 1_000_000 + parts[MICROSECONDS, cell]
     return time if EARLIEST <= time <= LATEST else NOT_A_TIME
 
 
@@ -86,6 +86,6 @@ def read_alike(text: Bytes, fields: Fields, unwritten: Integers, times: OutInteg
                 sums[cell] += factor * values[cell]
                 parts[_IS_WRONG, cell] |= (values[cell] < least) | (values[cell] > greatest)
         for cell in range(count):
-            times[first + cell] = NOT_A_TIME if parts[_IS_WRONG, cell] else _time(parts[:, cell])
+            times[first + cell] = NOT_A_TIME if parts[_IS_WRONG, cell] else _time(parts, cell)
             is_cut[first + cell] = parts[FINER, cell] > 0
     return True
