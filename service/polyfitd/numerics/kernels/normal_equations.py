@@ -30,7 +30,7 @@ _WORST_CONDITION = 1e12  # the sums square it, and must keep a few digits for re
 
 
 @routine
-def _dot(left: Array, right: Array, count: int) -> Pair:
+def dot(left: Array, right: Array, count: int) -> Pair:
     total = (0.0, 0.0)
     for k in range(count):
         total = add(total, multiply(at(left, k), at(right, k)))
@@ -38,7 +38,7 @@ def _dot(left: Array, right: Array, count: int) -> Pair:
 
 
 @routine
-def _size(pairs: Array) -> float:
+def total_size(pairs: Array) -> float:
     total = 0.0
     for k in range(pairs.shape[1]):
         total += abs(pairs[0, k])
@@ -64,10 +64,10 @@ def _restrict(full: Array, terms: int, directions: Array, free: int, image: Arra
     length = directions.shape[2]
     for column in range(free + 1):
         for i in range(length):
-            value = _dot(full[i], directions[column], terms) if i < terms else at(directions[column], i)
+            value = dot(full[i], directions[column], terms) if i < terms else at(directions[column], i)
             put(image, i, value if column else subtract(at(full[i], terms) if i < terms else (0.0, 0.0), value))
         for i in range(free):
-            put(rows[i], column - 1 if column else free, _dot(directions[1 + i], image, length))
+            put(rows[i], column - 1 if column else free, dot(directions[1 + i], image, length))
 
 
 @routine
@@ -138,7 +138,7 @@ def solve(
             continue
         free, trace, size = terms, _fill_equations(sums[s], terms, full), frame.height
         if len(directions):
-            free, size = free_counts[s], size + _size(directions[s, 0])
+            free, size = free_counts[s], size + total_size(directions[s, 0])
             _restrict(full, terms, directions[s], free, image, rows)
         state.free, state.needs, state.is_converged = free, REPORT, True
         state.is_least_squares = directions.shape[3] <= most
@@ -155,7 +155,7 @@ def solve(
             if may_truncate:
                 steps[s, k] = rows[k, 0, free] / inverse[s, k, k]
         # An error d in the right-hand side moves the weighted fitted values by |inverse' d|.
-        each_equation = sums_error(terms) * max(sums[s, 0, 0], 1.0) * (2 * size + _size(found))
+        each_equation = sums_error(terms) * max(sums[s, 0, 0], 1.0) * (2 * size + total_size(found))
         state.error = each_equation * math.sqrt(terms) * _norm(inverse[s])
     return undetermined
 
@@ -199,10 +199,10 @@ def correct(
             put(pull, i, at(gradients[s], i) if i < most else (-u[s, 0, i], -u[s, 1, i]))
         whitened[:] = 0.0
         for k in range(free):
-            slope = _dot(directions[s, 1 + k], pull, u.shape[2]) if len(directions) else at(pull, k)
+            slope = dot(directions[s, 1 + k], pull, u.shape[2]) if len(directions) else at(pull, k)
             for j in range(k, free):
                 whitened[j] += (slope[0] + slope[1]) * inverse[s, k, j]
-        size, change = _size(u[s]), 0.0
+        size, change = total_size(u[s]), 0.0
         for k in range(free):
             step = 0.0
             for j in range(k, free):

@@ -26,7 +26,7 @@ from polyfitd.numerics.kernels.records import Frames, OutStates, Record
 
 BLOCK = 256  # the work rows stay in the first-level cache
 # Each names two rows of the flat work array, for high and low parts. Fixed places show the compiler that none overlap.
-_TWICE_T, _EVEN, _ODD, _END = 0, 2 * BLOCK, 4 * BLOCK, 6 * BLOCK
+_TWICE_T, _EVEN, _ODD, WORK_LENGTH = 0, 2 * BLOCK, 4 * BLOCK, 6 * BLOCK
 
 
 @routine
@@ -124,7 +124,7 @@ def _first_block(frame: Record, first: int) -> int:
 @kernel
 def accumulate(x: Vector, y: Vector, weights: Vector, frames: Frames, first: int, last: int, sums: OutCube) -> None:
     """Add to `sums` (S, 2, 3T): sum(w T_k) for k below 2T - 1, then sum(w y²), then sum(w y T_k) for k below T."""
-    work, terms = np.empty(_END), sums.shape[2] // 3
+    work, terms = np.empty(WORK_LENGTH), sums.shape[2] // 3
     for s in range(len(frames)):
         frame = frames[s]
         for start in range(_first_block(frame, first), 0 if frame.status else min(frame.stop, last), BLOCK):
@@ -173,7 +173,7 @@ def find_residuals(
     gradients: OutCube,
 ) -> None:
     """Set r = y - fit for the series with these `needs`, and add sum(w r T_k) to `gradients` (S, 2, T) unless empty."""
-    work = np.zeros(_END)
+    work = np.zeros(WORK_LENGTH)
     for s in range(len(frames)):
         frame, state = frames[s], states[s]
         for start in range(_first_block(frame, first), min(frame.stop, last) if state.needs == needs else 0, BLOCK):
@@ -193,3 +193,19 @@ def find_residuals(
             state.weighted_squares, state.largest_residual = squares, largest
             if len(gradients):
                 _project(work, len(values), padded, gradients[s], 0, frame.terms)
+
+
+@routine
+def evaluate_block(x: Array, frame: Record, chebyshev: Array, work: Array, values: Array) -> None:
+    """Set `values` to a series (2, terms) at up to BLOCK points, rounded once. `work` has WORK_LENGTH."""
+    _evaluate(work, _load_block(x, frame, work), chebyshev, frame.terms)
+    for i in range(len(x)):
+        values[i] = work[_EVEN + i] + work[_EVEN + BLOCK + i]
+
+
+@routine
+def project_block(x: Array, frame: Record, values: Array, work: Array, sums: Array) -> None:
+    """Add sum(v T_k) to `sums` (2, terms), for the pairs v in `values` (2, BLOCK) at up to BLOCK points."""
+    for i in range(len(x)):
+        _set(work, _EVEN + i, at(values, i))
+    _project(work, len(x), _load_block(x, frame, work), sums, 0, frame.terms)
