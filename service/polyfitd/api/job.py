@@ -8,6 +8,7 @@ from polyfitd.api.limits import Demand
 from polyfitd.api.routes import Route
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.json.reader import read_json
@@ -17,13 +18,11 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.operations.batch import fit_batch
-from polyfitd.operations.evaluate import evaluate
 from polyfitd.operations.fit import fit
 from polyfitd.operations.generate import make_points
-from polyfitd.operations.invert import invert
 from polyfitd.operations.report import Report
 from polyfitd.schemas.base import Schema
-from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
+from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
 from polyfitd.schemas.fit import BatchRequest, FitRequest
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.settings import Settings
@@ -109,9 +108,9 @@ class Job:
         if isinstance(request, BatchRequest):
             return fit_batch(request, self._datasets, deadline, add_solutions)
         if isinstance(request, EvaluateRequest):
-            return evaluate(request, deadline)
+            return Polynomial.of(request).evaluate(request, DEFAULT_CONFIDENCE, deadline)
         if isinstance(request, InvertRequest):
-            return invert(request, deadline, add_solutions)
+            return Polynomial.of(request).invert(request, DEFAULT_CONFIDENCE, deadline, "", add_solutions)
         assert isinstance(request, GeneratorSpec)
         return make_points(request, deadline)[0]
 

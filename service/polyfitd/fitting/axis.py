@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from polyfitd.numerics.arrays import Array, every
+from polyfitd.numerics.arrays import Array, Indices, every
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
@@ -15,24 +15,65 @@ _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64("9999-12-30", "u
 
 
 @dataclass(slots=True)
+class Axes:
+    """The one way in and out for the x and y of S polynomials.
+
+    With `origins` (S), x is times, counted in `unit`s since each one's origin. Without, x is numbers.
+    """
+
+    origins: Positions | None = None
+    unit: TimeUnit = "day"
+
+    def x_in(self, positions: Positions, pointer: str) -> Array:
+        """k positions as numbers: (S, k), or (1, k) where they are the same for every polynomial."""
+        if not len(positions):
+            return np.empty((1, 0))
+        if (positions.dtype.kind == "M") != (self.origins is not None):
+            sent, wanted = ("a time", "a number") if self.origins is None else ("a number", "an ISO 8601 time")
+            raise invalid(pointer, f"This is {sent}, but the polynomial's x is {wanted}. Send {wanted}.")
+        if self.origins is None:
+            return np.ascontiguousarray(positions)[None]
+        with np.errstate(all="ignore"):
+            microseconds: Array = (positions - self.origins[:, None]) / np.timedelta64(1, "us")
+            return microseconds / _MICROSECONDS[self.unit]
+
+    def one_x_in(self, position: float | datetime, pointer: str) -> Array:
+        return self.x_in(np.array([position], TIME if isinstance(position, datetime) else float), pointer)
+
+    def x_out(self, numbers: Array, series: Indices | int = 0) -> Positions:
+        """`series` says whose each number is. Times outside the years 1 to 9999 come back missing."""
+        if self.origins is None:
+            return numbers
+        with np.errstate(all="ignore"):
+            microseconds = np.rint(numbers * _MICROSECONDS[self.unit])
+            offsets = np.where(np.abs(microseconds) < 4e17, microseconds, np.nan).astype("timedelta64[us]")
+        times = self.origins[series] + offsets
+        return np.where((times >= _EARLIEST) & (times <= _LATEST), times, np.datetime64("NaT", "us"))
+
+    def y_in(self, y: Array) -> Array:
+        return np.ascontiguousarray(y)
+
+    def y_out(self, y: Array) -> Array:
+        return y
+
+
+@dataclass(slots=True)
 class Axis:
-    """With an origin, x is times, counted in `unit`s since it. Without, x is numbers and stays as it is."""
+    """The x of one polynomial. With an origin, it is times."""
 
     origin: datetime | None = None
     unit: TimeUnit = "day"
 
+    @property
+    def axes(self) -> Axes:
+        return Axes(None if self.origin is None else np.array([self.origin], TIME), self.unit)
+
     def numbers(self, positions: Positions, pointer: str) -> Array:
-        if not len(positions):
-            return np.empty(0)
-        if (positions.dtype == TIME) != (self.origin is not None):
-            sent, wanted = ("a number", "an ISO 8601 time") if self.origin else ("a time", "a number")
-            raise invalid(pointer, f"This is {sent}, but the polynomial's x is {wanted}. Send {wanted}.")
-        if self.origin is None:
-            return positions
-        return (positions - np.datetime64(self.origin)) / np.timedelta64(1, "us") / _MICROSECONDS[self.unit]
+        numbers: Array = self.axes.x_in(positions, pointer)[0]
+        return numbers
 
     def number(self, position: float | datetime, pointer: str) -> float:
-        return float(self.numbers(np.array([position], TIME if isinstance(position, datetime) else float), pointer)[0])
+        return self.axes.one_x_in(position, pointer).item()
 
     def range(
         self, low: float | datetime | None, high: float | datetime | None, default: tuple[float, float], place: str
@@ -49,20 +90,17 @@ class Axis:
         return start, end
 
     def optional_positions(self, numbers: Array) -> Positions:
-        """Times outside the years 1 to 9999 come back missing."""
-        if self.origin is None:
-            return numbers
-        microseconds = np.rint(numbers * _MICROSECONDS[self.unit])
-        offsets = np.where(np.abs(microseconds) < 4e17, microseconds, np.nan).astype("timedelta64[us]")
-        times = np.datetime64(self.origin) + offsets
-        return np.where((times >= _EARLIEST) & (times <= _LATEST), times, np.datetime64("NaT", "us"))
+        return self.axes.x_out(numbers)
 
     def positions(self, numbers: Array) -> Positions:
         positions = self.optional_positions(numbers)
         if not every(np.isfinite(positions)):
-            what = "A time would fall outside 0001-01-01 to 9999-12-30" if self.origin else "An x would pass 1.8e308"
-            raise Refusal("overflow", f"{what}. Narrow `x_min` and `x_max`.")
+            raise self.overflow()
         return positions
+
+    def overflow(self) -> Refusal:
+        what = "A time would fall outside 0001-01-01 to 9999-12-30" if self.origin else "An x would pass 1.8e308"
+        return Refusal("overflow", f"{what}. Narrow `x_min` and `x_max`.")
 
     def text(self, number: float) -> str:
         return (

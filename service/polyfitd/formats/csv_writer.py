@@ -44,7 +44,7 @@ def _points(report: Report, deadline: Deadline) -> dict[str, object]:
     fitted = points.y - residuals
     # Beside an outlier that subtraction loses the fit's digits, and without a y it has none.
     doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(points.x)
-    fitted[doubtful] = report.polynomial.series.values(report.polynomial.axis.numbers(points.x[doubtful], ""), deadline)
+    fitted[doubtful] = report.polynomial.at_numbers(report.polynomial.axis.numbers(points.x[doubtful], ""), deadline)
     fitted[np.isinf(fitted)] = np.nan
     return {"x": points.x, "y": points.y, "fitted": fitted, "residual": residuals, **reply.get("diagnostics", {})}
 

@@ -12,7 +12,7 @@ from polyfitd.numerics.inference.uncertainty import CoefficientErrors, Spread, c
 from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.linear.system import System
 from polyfitd.numerics.polynomial.formula import write_formula
-from polyfitd.numerics.polynomial.series import ChebyshevSeries, PowerSeries
+from polyfitd.numerics.polynomial.series import chebyshev_values, power_values
 from polyfitd.numerics.solution import Solution
 from polyfitd.numerics.solvers.absolute import absolute
 from polyfitd.numerics.solvers.descent.run import descend
@@ -51,13 +51,12 @@ class Fit:
         self.coefficients = [float(power) + 0.0 for power in solution.powers]
         if not all(map(math.isfinite, self.coefficients)):
             raise overflow("A coefficient", "Set `origin` near x, rescale x or y, or lower the order.")
-        chebyshev = require_finite(solution.chebyshev * design.y_scale, "The fit", "Send y in larger units.")
-        self.model = ChebyshevSeries(chebyshev, design.domain)
+        self.chebyshev = require_finite(solution.chebyshev * design.y_scale, "The fit", "Send y in larger units.")
         self.statistics = summarise(design, system.parameterisation, solution, known_sigma)
         self.residuals = self._unscaled(solution.residuals)
         self._require_through_points()
         fitted = self._unscaled(design.y - solution.residuals)
-        self.formula = write_formula(self.model, self.coefficients, self.origin, fitted)
+        self.formula = write_formula(self.chebyshev, design.domain, self.coefficients, self.origin, fitted)
 
         self._error_scale = error_scale(design, solution, self.statistics, known_sigma)
         self.spread = None
@@ -90,8 +89,11 @@ class Fit:
             return
         x, y = np.array(through).T
         allowed = _THROUGH_TOLERANCE * max(np.abs(y).max(), self.design.largest_y * self.design.y_scale)
-        forms = (self.model, PowerSeries(np.array(self.coefficients), self.origin))
-        is_met = np.any([np.abs(form.values(x, self.design.deadline) - y) <= allowed for form in forms], axis=0)
+        forms = (
+            chebyshev_values(self.chebyshev, self.design.domain, x, self.design.deadline),
+            power_values(self.coefficients, self.origin, x, self.design.deadline),
+        )
+        is_met = np.any([np.abs(form - y) <= allowed for form in forms], axis=0)
         if not is_met.all():
             raise Refusal(
                 "ill_conditioned",

@@ -2,13 +2,11 @@
 
 from functools import partial
 
-import numpy as np
-
 from polyfitd.deadline import Deadline
 from polyfitd.numerics import generators
 from polyfitd.numerics.arrays import evenly_spaced, require_finite
 from polyfitd.numerics.generators import Truth
-from polyfitd.numerics.polynomial.series import PowerSeries
+from polyfitd.numerics.polynomial.series import power_values
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.replies import GenerateReply
 
@@ -20,7 +18,7 @@ def make_points(spec: GeneratorSpec, deadline: Deadline) -> tuple[GenerateReply,
     if coefficients is None:
         truth = generators.sine(spec.amplitude, spec.frequency, spec.phase)
     else:
-        truth = partial(PowerSeries(np.array(coefficients)).values, deadline=deadline)
+        truth = partial(power_values, coefficients, 0.0, deadline=deadline)
 
     if spec.spacing == "even":
         x = evenly_spaced(spec.x_min, spec.x_max, spec.n, spec.endpoint)

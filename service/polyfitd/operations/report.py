@@ -1,24 +1,28 @@
 """The reply to a fit, part by part. Tables and pictures read the points and the polynomial here too."""
 
+import math
 from collections.abc import Callable
 from typing import cast
 
+import numpy as np
+
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.axis import Axis
-from polyfitd.numerics.arrays import Array, evenly_spaced, require_finite
+from polyfitd.fitting.polynomial import Polynomial
+from polyfitd.fitting.polynomials import Polynomials, Weighting
+from polyfitd.numerics.arrays import Array, require_finite
 from polyfitd.numerics.fit import Fit
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.inference import order_choice as selection
 from polyfitd.numerics.inference import statistics
 from polyfitd.numerics.inference.stability import serial_correlation
 from polyfitd.numerics.inference.uncertainty import diagnose
-from polyfitd.operations.evaluate import answer_evaluation
-from polyfitd.operations.invert import answer_inversion
+from polyfitd.numerics.polynomial.bands import Spreads
+from polyfitd.numerics.polynomial.series import Series
 from polyfitd.operations.notices import fit_notices
-from polyfitd.operations.polynomial import Polynomial
 from polyfitd.operations.usable import Usable
 from polyfitd.schemas import answers, replies
-from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, FitOptions
+from polyfitd.schemas.fit import DEFAULT_SELECTION, FitOptions
 from polyfitd.schemas.points import PointSet
 
 
@@ -37,8 +41,12 @@ class Report:
     ) -> None:
         self.fit, self.options, self.points, self.usable = fit, options, points, usable
         self._deadline, self._truth = deadline, truth
-        weighting = "sigma" if points.sigma is not None else "none" if points.weights is None else "weights"
-        self.polynomial = polynomial = Polynomial(fit.model, axis, fit.design.domain, fit.spread, weighting)
+        weighting: Weighting = "sigma" if points.sigma is not None else "none" if points.weights is None else "weights"
+        batch = Polynomials(Series(fit.chebyshev[None], np.array([fit.design.domain])), axis.axes, None, weighting)
+        if spread := fit.spread:
+            factors, dof = np.ascontiguousarray(spread.factor)[None], float(spread.dof or math.inf)
+            batch.spreads = Spreads(factors, np.array([spread.residual_sd]), np.array([dof]))
+        self.polynomial = polynomial = Polynomial(batch)
         errors = fit.coefficient_errors(options.confidence)
         self._durbin_watson, is_correlated = serial_correlation(fit.design, fit.solution.residuals)
         figures = self._statistics()
@@ -58,20 +66,18 @@ class Report:
         if candidates:
             reply["selection"] = self._selection(candidates)
         if options.evaluate:
-            reply["evaluation"] = answer_evaluation(
-                polynomial, options.evaluate, options.confidence, deadline, "/evaluate"
-            )
+            reply["evaluation"] = polynomial.evaluate(options.evaluate, options.confidence, deadline, "/evaluate")
             reply["warnings"] += reply["evaluation"].warnings
         if options.invert:
-            reply["inversion"] = answer_inversion(
-                polynomial, options.invert, options.confidence, deadline, add_solutions, "/invert"
+            reply["inversion"] = polynomial.invert(
+                options.invert, options.confidence, deadline, "/invert", add_solutions
             )
             reply["warnings"] += reply["inversion"].warnings
         if curve := options.sampled_curve:
-            x = self.sample_x(curve)
+            x = polynomial.sample_x(curve, fit.design.x_range)
             reply["curve"] = self.curve_at(x)
             if curve.x_min is not None or curve.x_max is not None:
-                reply["warnings"] += polynomial.extrapolation(x, "Part of the curve is")
+                reply["warnings"] += polynomial.curve_warnings(x)
         if options.bands:
             reply["warnings"] += polynomial.why_no_intervals(None)
         if not fit.spread:  # the fit's own warning gives the reason
@@ -82,27 +88,15 @@ class Report:
         if options.diagnostics:
             reply["diagnostics"] = self._diagnostics()
 
-    def sample_x(self, curve: Curve) -> Array:
-        low, high = self.polynomial.axis.range(curve.x_min, curve.x_max, self.fit.design.x_range, "/curve")
-        x = evenly_spaced(low, high, curve.samples, curve.endpoint)
-        axis = self.polynomial.axis
-        # Times are reported to the microsecond, and the values must be those at the reported times.
-        return axis.numbers(axis.positions(x), "/curve") if axis.origin else x
-
     def curve_at(self, x: Array) -> answers.SampledCurve:
-        polynomial, deadline = self.polynomial, self._deadline
-        curve = answers.SampledCurve(x=polynomial.axis.positions(x), y=polynomial.values(x, deadline))
-        if self._truth:
-            curve.truth = require_finite(self._truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
-        if self.options.bands:
-            vars(curve).update(vars(polynomial.bands(x, curve.y, self.options.confidence, None, deadline)))
-        return curve
+        confidence = self.options.confidence if self.options.bands else None
+        return self.polynomial.curve_at(x, confidence, self._deadline, self._truth)
 
     def residuals(self) -> Array:
         residuals = self.usable.in_input_order(self.fit.residuals)
         if (weightless := self.usable.weightless) is not None:
             x = self.polynomial.axis.numbers(self.points.x[weightless], "/points/x")
-            differences = self.points.y[weightless] - self.polynomial.series.values(x, self._deadline)
+            differences = self.points.y[weightless] - self.polynomial.at_numbers(x, self._deadline)
             residuals[weightless] = require_finite(
                 differences, "The residual of a point of weight 0", "Remove the point."
             )

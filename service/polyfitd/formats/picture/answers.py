@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyfitd.deadline import Deadline
 from polyfitd.formats.picture.ticks import Range
 from polyfitd.numerics.arrays import Array, Indices, Mask
 from polyfitd.operations.report import Report
@@ -26,7 +27,7 @@ class Answers(NamedTuple):
 
 
 def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
-    reply, axis, series = report.reply["evaluation"], report.polynomial.axis, report.polynomial.series
+    reply, axis = report.reply["evaluation"], report.polynomial.axis
     bands = [
         (name, low, high)
         for name, low, high in (
@@ -49,7 +50,7 @@ def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
         lines.append(f"{what} {_x_text(report, x[k])}:  {_number(reply.y[k], height)}{intervals}")
 
     marked = _spread(near(x, view[0]))
-    y = series.at_local(series.to_local(x[marked]))
+    y = report.polynomial.at_numbers(x[marked], Deadline())
     marked, y = marked[near(y, view[1])], y[near(y, view[1])]
     low, high = (ends[marked] for ends in bands[-1][1:]) if bands else (y, y)
     return Answers(x[marked], y, low, high, _label("evaluated", len(marked), len(x)), _bounded(lines, len(x)))

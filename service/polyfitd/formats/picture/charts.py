@@ -75,7 +75,7 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
     reply, options, axis, design = report.reply, report.options, report.polynomial.axis, report.fit.design
     x_name, y_name = (_label(reply.get("columns", {}).get(role, role)) for role in "xy")
     spec = (options.sampled_curve or DEFAULT_CURVE).model_copy(update={"samples": _CURVE_SAMPLES, "endpoint": True})
-    curve_x, y = report.sample_x(spec), report.usable.take(report.points.y)
+    curve_x, y = report.polynomial.sample_x(spec, design.x_range), report.usable.take(report.points.y)
     curve = report.curve_at(curve_x)
     shown_x = [np.array(design.x_range), curve_x]
     view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve.y])
@@ -95,7 +95,7 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
     _scatter(main, design.x, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
     for x in beyond:
-        main.plot(x, report.polynomial.series.values(x, deadline), in_view=False, ls=":", color=_FIT)
+        main.plot(x, report.polynomial.at_numbers(x, deadline), in_view=False, ls=":", color=_FIT)
     if evaluated:
         _mark_evaluations(main, evaluated, view)
     if solved:

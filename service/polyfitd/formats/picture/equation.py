@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
+from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array
 from polyfitd.numerics.chebyshev import Domain
 from polyfitd.numerics.polynomial.power_basis import to_powers
@@ -29,9 +30,9 @@ class _Form(NamedTuple):
 
 def equation(report: Report, stretches: list[Array]) -> tuple[str, list[str]]:
     """The equation, and what its letters mean. It holds at the x of each stretch, judged by the height there."""
-    series, axis = report.polynomial.series, report.polynomial.axis
+    axis = report.polynomial.axis
     scatter = float(np.median(np.abs(report.fit.residuals[:1000])))  # the scale to judge a level curve by
-    curves = [series.at_local(series.to_local(x)) for x in stretches]
+    curves = [report.polynomial.at_numbers(x, Deadline()) for x in stretches]
     allowances = [_TOLERANCE * max(np.ptp(y), scatter) + 64 * EPSILON * np.abs(y).max() for y in curves]
     x, y = np.concatenate(stretches), np.concatenate(curves)
     allowed = np.repeat(allowances, [len(curve) for curve in curves])
@@ -60,7 +61,7 @@ def _forms(report: Report) -> Iterator[_Form]:
     half = (high - low) / 2
     centre, scale = round(low + half, 1 - math.floor(math.log10(half))), float(f"{half:.1e}")
     domain = Domain((low - centre) / scale, (high - centre) / scale)
-    yield _Form(to_powers(report.polynomial.series.coefficients, domain, 0.0), centre, scale, 17)
+    yield _Form(to_powers(report.polynomial.coefficients, domain, 0.0), centre, scale, 17)
 
 
 def _variable(name: str, form: _Form) -> str:

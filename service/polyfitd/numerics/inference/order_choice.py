@@ -16,7 +16,7 @@ from polyfitd.numerics.inference.uncertainty import leverage_gap
 from polyfitd.numerics.linear.constraints import Constraints, Parameterisation
 from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.polynomial.series import ChebyshevSeries
+from polyfitd.numerics.polynomial.series import chebyshev_values
 from polyfitd.refusal import Refusal
 
 _FEWEST_POINTS = 5
@@ -155,7 +155,7 @@ def _nested_directions(systems: list[System], order: int) -> tuple[Array, list[i
 
 def _truth_rmse(design: Design, fit: Array, truth: Truth) -> float:
     x = np.linspace(*design.domain, _TRUTH_SAMPLES)
-    errors = ChebyshevSeries(fit, design.domain).values(x, design.deadline) - truth(x) / design.y_scale
+    errors = chebyshev_values(fit, design.domain, x, design.deadline) - truth(x) / design.y_scale
     return norm(errors) / math.sqrt(len(x)) * design.y_scale
 
 

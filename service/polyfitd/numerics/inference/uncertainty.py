@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import EPSILON, Array, require_finite, spans
-from polyfitd.numerics.chebyshev import Domain, basis_blocks
+from polyfitd.numerics.arrays import EPSILON, Array, require_finite
 from polyfitd.numerics.factor import row_norms
 from polyfitd.numerics.inference.statistics import Statistics
-from polyfitd.numerics.kernels.band_edges import band_edges
 from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.polynomial.series import ChebyshevSeries
+from polyfitd.numerics.polynomial.bands import quantile
 from polyfitd.numerics.solution import Solution
 
 
@@ -26,31 +23,6 @@ class Spread:
     factor: Array
     residual_sd: float  # of a new measurement of weight 1
     dof: int | None  # None for the normal law
-
-    def quantile(self, confidence: float) -> float:
-        tail = (1 - confidence) / 2
-        return -float(special.ndtri(tail) if self.dof is None else special.stdtrit(float(self.dof), tail))
-
-    def curve_errors(self, x: Array, domain: Domain, deadline: Deadline) -> Array:
-        """The standard error of the fitted value at each x."""
-        errors = np.zeros(len(x))
-        unit = float(np.abs(self.factor).max(initial=0.0))  # keeps the squares in range
-        if unit:
-            for span, rows in basis_blocks(x, domain, len(self.factor) - 1, deadline):
-                whitened = (self.factor.T / unit) @ rows
-                errors[span] = np.sqrt(np.einsum("ij,ij->j", whitened, whitened)) * unit
-        return errors
-
-    def exact_intervals(
-        self, curve: ChebyshevSeries, x: Array, readings: Array, errors: Array, confidence: float, deadline: Deadline
-    ) -> Array:
-        """The ends (2, len(x)) of the stretch around each x over which the prediction band holds its reading."""
-        quantile, t, edges = self.quantile(confidence), curve.to_local(x), np.empty((2, len(x)))
-        series = np.vstack((curve.coefficients, quantile * self.factor.T))
-        unit = math.ldexp(1.0, math.frexp(np.abs(series).max())[1] - 1)  # keeps the squares in range
-        for span in spans(len(x), deadline, 2**22 // len(self.factor) ** 3):
-            edges[:, span] = band_edges(series / unit, t[span], readings[span] / unit, quantile * errors[span] / unit)
-        return x + (edges - t) * curve.x_per_t
 
 
 class CoefficientErrors(NamedTuple):
@@ -79,7 +51,7 @@ def error_scale(design: Design, solution: Solution, statistics: Statistics, know
 def coefficient_errors(coefficients: Array, factor: Array, spread: Spread, confidence: float) -> CoefficientErrors:
     """`factor` is to the reported coefficients what `spread.factor` is to the Chebyshev ones."""
     errors = row_norms(factor)
-    margins = errors * spread.quantile(confidence)
+    margins = errors * quantile(spread.dof or math.inf, confidence)
     magnitudes, sizes = np.abs(coefficients), errors.tolist()
     require_finite(magnitudes + margins, "A coefficient's interval", "Set `origin` near x, or rescale x.")
     ratios = -magnitudes / errors

@@ -1,110 +1,74 @@
-"""A polynomial to evaluate, differentiate or integrate: a fitted model, or plain coefficients."""
+"""Polynomials to evaluate, differentiate or integrate. One polynomial is a batch of one; see kernels/series.py."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre, polynomial
+from numpy.polynomial import legendre
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
-from polyfitd.numerics.chebyshev import Domain
+from polyfitd.numerics.arrays import Array, Indices
+from polyfitd.numerics.kernels.series import fill_integrals, fill_values
+
+_STEPS_IN_A_SLICE = 2**22  # multiplications between looks at the clock: a few milliseconds
 
 
-@dataclass(frozen=True)
-class Series(ABC):
-    """Coefficients over a local variable t, which is x shifted and scaled."""
-
-    coefficients: Array
-
-    @property
-    @abstractmethod
-    def x_per_t(self) -> float: ...
-
-    @abstractmethod
-    def to_local(self, x: Array) -> Array: ...
-
-    @abstractmethod
-    def from_local(self, t: Array) -> Array: ...
-
-    @abstractmethod
-    def at_local(self, t: Array) -> Array: ...
-
-    @abstractmethod
-    def rounding(self, t: Array) -> Array:
-        """About how far rounding can move the value at t."""
-
-    @abstractmethod
-    def local_derivative(self) -> Self:
-        """By t, not by x."""
-
-    def values(self, x: Array, deadline: Deadline) -> Array:
-        if len(x) <= BLOCK:
-            return self.at_local(self.to_local(x))
-        return np.concatenate([self.at_local(self.to_local(x[span])) for span in spans(len(x), deadline)])
-
-    def derivative(self, order: int) -> Self:
-        series = self
-        for _ in range(min(order, len(self.coefficients))):
-            series = replace(series, coefficients=series.local_derivative().coefficients / self.x_per_t)
-        return series
-
-    def integrals(self, start: float, x: Array, deadline: Deadline) -> Array:
-        """By Gauss-Legendre quadrature: exact for a polynomial, and no cancellation over a short interval."""
-        nodes, weights = legendre.leggauss((len(self.coefficients) + 1) // 2)
-        first = self.to_local(np.array([start]))
-        means = np.zeros(len(x))
-        for span in spans(len(x), deadline):
-            half = (self.to_local(x[span]) - first) / 2
-            for node, weight in zip(nodes, weights, strict=True):
-                means[span] += weight / 2 * self.at_local(first + half * (1 + node))
-        return means * (x - start)
+def in_slices(
+    fill: Callable[..., object], arguments: tuple[object, ...], count: int, steps: int, deadline: Deadline
+) -> None:
+    """Run a kernel over `count` items that take about `steps` multiplications each."""
+    start, length = 0, _STEPS_IN_A_SLICE // (steps + 16) + 1
+    while start < count:
+        deadline.check()
+        stop = count if count - start < length else start + length
+        fill(*arguments, start, stop)
+        start = stop
 
 
-@dataclass(frozen=True)
-class ChebyshevSeries(Series):
-    domain: Domain
+@dataclass(slots=True)
+class Series:
+    """S Chebyshev series, or sums of powers. x is (S, k) or (1, k); an answer is (S, k), NaN if it overflows."""
 
-    @property
-    def x_per_t(self) -> float:
-        return self.domain.width / 2
+    coefficients: Array  # (S, terms)
+    domains: Array  # (S, 2); for powers, the origin twice
+    is_powers: bool = False
 
-    def to_local(self, x: Array) -> Array:
-        return self.domain.to_unit(x)
+    def values(self, x: Array, derivative: int, flags: Indices, deadline: Deadline) -> Array:
+        count, terms = self.coefficients.shape
+        out, derivative = np.empty((count, x.shape[1])), derivative if derivative < terms else terms
+        arguments = (self.coefficients, self.domains, self.is_powers, x, derivative, out, flags)
+        in_slices(fill_values.compiled, arguments, out.size, terms * (1 + derivative), deadline)
+        return out
 
-    def from_local(self, t: Array) -> Array:
-        return self.domain.from_unit(t)
-
-    def at_local(self, t: Array) -> Array:
-        return np.asarray(chebyshev.chebval(t, self.coefficients))
-
-    def rounding(self, t: Array) -> Array:
-        return np.asarray(chebyshev.chebval(np.maximum(np.abs(t), 1.0), EPSILON * np.abs(self.coefficients)))
-
-    def local_derivative(self) -> Self:
-        return replace(self, coefficients=np.asarray(chebyshev.chebder(self.coefficients)))
+    def integrals(self, x_from: Array, x: Array, flags: Indices, deadline: Deadline) -> Array:
+        count, terms = self.coefficients.shape
+        out, rule = np.empty((count, x.shape[1])), _gauss_legendre((terms + 1) // 2)
+        arguments = (self.coefficients, self.domains, self.is_powers, x, x_from, rule, out, flags)
+        in_slices(fill_integrals.compiled, arguments, out.size, terms * len(rule), deadline)
+        return out
 
 
-@dataclass(frozen=True)
-class PowerSeries(Series):
-    origin: float = 0.0
+def chebyshev_values(coefficients: Array, domain: tuple[float, float], x: Array, deadline: Deadline) -> Array:
+    """Of one series; NaN where it overflows."""
+    return _values(coefficients, domain, False, x, deadline)
 
-    @property
-    def x_per_t(self) -> float:
-        return 1.0
 
-    def to_local(self, x: Array) -> Array:
-        return x - self.origin
+def power_values(coefficients: Array | list[float], origin: float, x: Array, deadline: Deadline) -> Array:
+    """Of one sum of powers of x - origin; NaN where it overflows."""
+    return _values(coefficients, (origin, origin), True, x, deadline)
 
-    def from_local(self, t: Array) -> Array:
-        return t + self.origin
 
-    def at_local(self, t: Array) -> Array:
-        return np.asarray(polynomial.polyval(t, self.coefficients))
+def _values(
+    coefficients: Array | list[float], domain: tuple[float, float], is_powers: bool, x: Array, deadline: Deadline
+) -> Array:
+    series = Series(np.array([coefficients], float), np.array([domain], float), is_powers)
+    values: Array = series.values(np.ascontiguousarray(x)[None], 0, np.zeros(1, np.int64), deadline)[0]
+    return values
 
-    def rounding(self, t: Array) -> Array:
-        return np.asarray(polynomial.polyval(np.abs(t), EPSILON * np.abs(self.coefficients)))
 
-    def local_derivative(self) -> Self:
-        return replace(self, coefficients=np.asarray(polynomial.polyder(self.coefficients)))
+@cache
+def _gauss_legendre(count: int) -> Array:
+    with np.errstate(all="ignore"):
+        nodes, weights = legendre.leggauss(count)
+    return np.column_stack(((1 + nodes) / 2, weights / 2))
