@@ -30,7 +30,7 @@ _CUT_OFF = 499  # as in nginx: the connection ended before the reply was out
 
 
 class Service:
-    """`pages` serves all but /v1. The steps share what they learn of a request in `scope["state"]`."""
+    """`pages` serves all but /v1. The steps, and the connection, note what they learn in `scope["state"]`."""
 
     def __init__(self, pages: ASGIApp, settings: Settings) -> None:
         self._pages, self._settings = pages, settings
