@@ -28,7 +28,7 @@ from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.settings import Settings
 
 _SECONDS_TO_READ_A_BYTE = 1e-8
-_SMALL_TABLE_BYTES = 2**14
+_SMALL_TABLE_BYTES = 2**13
 _LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
 
