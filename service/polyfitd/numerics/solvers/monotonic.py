@@ -1,93 +1,104 @@
 """Least squares with a slope of one sign over the whole domain, by the exchange method.
 
-Find where the slope is most wrong, require the right sign there, and repeat.
+Find where the slope is most wrong, require the right sign around there, and repeat.
 """
+
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.chebyshev import fill_rows
-from polyfitd.numerics.linear.design import Design
-from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.solution import Solution
-from polyfitd.numerics.solvers.inequalities import ActiveSet
-from polyfitd.numerics.solvers.least_squares import least_squares, solution_at
-from polyfitd.refusal import Refusal
+from polyfitd.numerics.failure import Unsolvable
+from polyfitd.numerics.kernels.inequalities import meet_inequalities
+from polyfitd.numerics.kernels.records import Status
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED
+from polyfitd.numerics.linear.solution import Solution
 
 _TOLERANCE = 1e-13  # on the wrong slope, relative to the size of the curve's slope
 _ACCEPTED = 1e-9
 _MOST_ROUNDS = 200
-_STEPS_PER_ROUND = 10  # for each coefficient
+_AROUND = np.linspace(-2, 2, 65)  # new places around a dip, in distances to the nearest place so far
 
 
-def monotonic(design: Design, system: System, sign: float) -> Solution:
-    """`sign` is 1 for increasing and -1 for decreasing."""
-    free_fit = least_squares(design, system)
-    if design.order == 0:
-        return free_fit
-    to_slope = np.asarray(chebyshev.chebder(sign * np.eye(design.order + 1)), float)
-    slope_size = float(np.abs(to_slope @ free_fit.chebyshev).sum())
-    if _lowest_slopes(to_slope @ free_fit.chebyshev)[1].min() >= -8 * EPSILON * slope_size:
-        return free_fit
+@dataclass(frozen=True, slots=True)
+class Monotonic:
+    sign: float  # 1 for increasing, -1 for decreasing
 
-    z, steps = _exchange(design, system, to_slope, sign)
-    if system.parameterisation.is_identity:  # T_1 has a constant slope, which lifts the last of the error
-        z[1] -= sign * min(0.0, _lowest_slopes(to_slope @ z)[1].min())
-    solution = solution_at(z, design, system)
-    solution.iterations = steps
-    return solution
+    def minimise(self, solution: Solution) -> None:
+        if solution.design.terms > 1:
+            solution.for_each(self._minimise_one)
+
+    def _minimise_one(self, one: Solution) -> None:
+        to_slope = self.sign * _derivative(one.design.terms)
+        slope = to_slope[:, 1:] @ (one.model[0, 1:] / one.design.frame["y_scale"])
+        if _lowest_slopes(slope)[1].min() >= -8 * EPSILON * np.abs(slope).sum():
+            return
+        z, (found, steps) = np.zeros(one.design.terms), _exchange(one, to_slope)
+        z[: len(found)] = found
+        if one.system.subspace is UNCONSTRAINED:  # T_1 has a constant slope, which lifts the last of the error
+            z[1] -= self.sign * min(0.0, _lowest_slopes(to_slope @ z)[1].min())
+        one.move_to(0, z)
+        one.system.states["iterations"] = steps
 
 
-def _exchange(design: Design, system: System, to_slope: Array, sign: float) -> tuple[Array, int]:
-    """The best z whose slope, to_slope c, is nowhere negative, and the number of constraints imposed."""
-    active, steps, is_feasible = ActiveSet(system), 0, True
-    spread, offset = float(np.ptp(design.y)), system.chebyshev(0 * active.z)
-    directions = system.parameterisation.chebyshev_directions(np.eye(len(active.z)))
-    places = np.cos(np.linspace(0, np.pi, 4 * design.order + 1))
+def _exchange(one: Solution, to_slope: Array) -> tuple[Array, int]:
+    """The best z whose slope, to_slope @ c, is nowhere negative, and the number of constraints imposed."""
+    system, frame, terms = one.system, one.design.frame, one.design.terms
+    offset, directions = (part[:terms] for part in system.plain_directions())
+    free, steps, is_feasible = directions.shape[1], 0, True
+    z, inverse = system.z[0, 0, :free].copy(), system.inverse[0, :free, :free].copy()
+    active, multipliers = np.full(free + 1, -1), np.zeros(free + 1)
+    places, rows, bounds = np.empty(0), np.empty((0, free)), np.empty(0)
+    term_sizes, fresh = np.abs(to_slope).sum(axis=0), np.cos(np.linspace(0, np.pi, 16 * terms + 1))
     for round_number in range(_MOST_ROUNDS + 1):
-        slope = to_slope @ system.chebyshev(active.z)
+        one.design.deadline.check()
+        slope = to_slope @ (offset + directions @ z)
         minima, values = _lowest_slopes(slope)
-        size = float(np.abs(slope).sum()) + spread
-        cancelling = np.abs(to_slope) @ (np.abs(offset) + np.abs(directions) @ np.abs(active.z))
-        allowed = _TOLERANCE * size + 4 * EPSILON * float(cancelling.sum()) + EPSILON**2 * design.largest_y
-        if values.min() >= -allowed or not is_feasible or round_number == _MOST_ROUNDS:
+        lowest, size = values.min(), np.abs(slope).sum() + frame["height"]
+        cancelling = term_sizes @ (np.abs(offset) + np.abs(directions) @ np.abs(z))
+        allowed = _TOLERANCE * size + 4 * EPSILON * cancelling + EPSILON**2 * frame["y_size"]
+        if lowest >= -allowed or not is_feasible or round_number == _MOST_ROUNDS:
             break
-        places = np.concatenate((places, minima[values < -allowed]))
-        slopes = fill_rows(places, np.empty((design.order, len(places)))).T @ to_slope
-        rows, bounds = slopes @ directions, -slopes @ offset
-        rows[np.abs(rows).sum(axis=1) <= 64 * EPSILON * np.abs(slopes).sum(axis=1)] = 0.0  # held by other constraints
-        for _ in range(_STEPS_PER_ROUND * (design.order + 1)):
-            design.deadline.check()
-            shortfalls = bounds - rows @ active.z
-            worst = shortfalls.argmax()
-            if shortfalls[worst] <= max(allowed / 2, -values.min() / 100) or not is_feasible:
-                break
-            is_feasible, steps = active.impose(rows[worst], bounds[worst]), steps + 1
-        active.settle()
-    if not values.min() >= -_ACCEPTED * size - 2 * allowed:
-        raise _failure(system, sign, is_feasible)
-    return np.where(np.abs(active.z) <= _TOLERANCE * size / system.condition, 0.0, active.z), steps
+        dips = minima[values < -allowed, None]
+        if round_number:
+            fresh = dips + np.abs(places - dips).min(axis=1, keepdims=True) * _AROUND
+            fresh = fresh[np.abs(fresh) <= 1]
+        else:
+            fresh = np.append(fresh, dips)
+        slopes = _basis(fresh, terms - 1) @ to_slope
+        new_rows = slopes @ directions
+        new_rows[np.abs(new_rows).sum(axis=1) <= 64 * EPSILON * np.abs(slopes).sum(axis=1)] = 0.0  # held already
+        places, rows = np.concatenate((places, fresh)), np.concatenate((rows, new_rows))
+        bounds, slack = np.concatenate((bounds, -slopes @ offset)), max(allowed / 2, -lowest / 1e4)
+        imposed, is_feasible = meet_inequalities(rows, rows @ inverse, bounds, inverse, slack, z, active, multipliers)
+        steps += imposed
+    if not lowest >= -_ACCEPTED * size - 2 * allowed:
+        constraints = system.subspace.constraints_of(0)
+        names = ["`through`"] * bool(constraints.through) + ["`fixed`"] * any(constraints.fixed.values())
+        if names and not is_feasible:
+            raise Unsolvable(Status.NO_MONOTONIC_FIT, " and ".join(names))
+        raise Unsolvable(Status.MONOTONIC_ILL_CONDITIONED)
+    return np.where(np.abs(z) <= _TOLERANCE * size / system.states["condition"][0], 0.0, z), steps
+
+
+@cache
+def _derivative(terms: int) -> Array:
+    """The matrix that differentiates a Chebyshev series."""
+    return np.asarray(chebyshev.chebder(np.eye(terms)), float)
+
+
+def _basis(places: Array, terms: int) -> Array:
+    """(places, terms), by T_k(cos a) = cos(k a)."""
+    return np.cos(np.arccos(places)[:, None] * np.arange(terms))
 
 
 def _lowest_slopes(slope: Array) -> tuple[Array, Array]:
     """Places in [-1, 1] among which are all the minima of a Chebyshev series, and its values there."""
-    curvature = chebyshev.chebder(slope)
-    roots = np.asarray(chebyshev.chebroots(chebyshev.chebtrim(curvature, 1e-14 * np.abs(curvature).max())))
-    places = np.concatenate(([-1.0, 1.0], roots.real[(np.abs(roots.real) < 1) & (np.abs(roots.imag) < 1e-3)]))
-    return places, np.asarray(chebyshev.chebval(places, slope))
-
-
-def _failure(system: System, sign: float, is_feasible: bool) -> Refusal:
-    constraints, order = system.parameterisation.constraints, system.parameterisation.order
-    shape = "increasing" if sign > 0 else "decreasing"
-    names = ["`through`"] * bool(constraints.through) + ["`fixed`"] * any(constraints.fixed.values())
-    if names and not is_feasible:
-        return Refusal(
-            "conflicting_constraints",
-            f"No {shape} polynomial of order {order} meets {' and '.join(names)}. "
-            "Remove `monotonic` or that constraint; a higher order may also do.",
-        )
-    return Refusal(
-        "ill_conditioned", f"float64 cannot find the {shape} fit of order {order} to these points. Lower the order."
-    )
+    curvature, places = _derivative(len(slope)) @ slope, [-1.0, 1.0]
+    sizes = np.abs(curvature)
+    if degree := np.flatnonzero(sizes > 1e-14 * sizes.max()).max(initial=0):
+        roots = np.linalg.eigvals(chebyshev.chebcompanion(curvature[: degree + 1])[::-1, ::-1]).tolist()
+        places += [root.real for root in roots if abs(root.real) < 1 and abs(root.imag) < 1e-3]
+    return np.array(places), _basis(np.array(places), len(slope)) @ slope

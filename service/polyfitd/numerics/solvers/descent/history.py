@@ -3,7 +3,7 @@
 from array import array
 from itertools import count
 
-from polyfitd.numerics.solution import History
+from polyfitd.numerics.linear.solution import History
 
 _MOST_ENTRIES = 200
 

@@ -2,165 +2,165 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from polyfitd.numerics.arrays import BLOCK, EPSILON, Array, spans
-from polyfitd.numerics.factor import factorise, norm
+from polyfitd.numerics.arrays import EPSILON, Array, spans
+from polyfitd.numerics.kernels.loss_slopes import add_loss_slopes
 from polyfitd.numerics.linear.design import Design
-from polyfitd.numerics.linear.system import System
-from polyfitd.numerics.solvers.absolute import absolute_loss, least_absolute
+from polyfitd.numerics.linear.reflections import factorise
+from polyfitd.numerics.linear.solution import Solution
+from polyfitd.numerics.linear.summary import Summary
 from polyfitd.numerics.solvers.descent.coordinates import Coordinates
-from polyfitd.numerics.solvers.least_squares import least_squares
-from polyfitd.numerics.solvers.robust import median
 
-Batch = tuple[Design, Iterable[tuple[slice, Array]], int]  # points, the blocks of them to use, their number
+Batch = tuple[Array, Array, Array]  # x, y and weights
 
 _MOST_BLUR = 1e-6  # of the spread of y: rounding excuses no more than this
+_POINTS_PER_CALL = 2**17  # between two looks at the clock
 
 
-class Measures(NamedTuple):
+class Point(NamedTuple):
+    """`height` grows as a square far from the optimum, and steepness * gradient points up it."""
+
+    v: Array
     mean_loss: float
     typical_residual: float
     distance: float  # from the optimum; it only ever decides when to stop
+    gradient: Array  # of the mean loss, with any penalty
+    height: float
+    steepness: float
 
 
 class Objective(ABC):
     """The weights of `design` are those of this loss. `curvature` is the Hessian of its squared counterpart."""
 
-    stop_within: float  # of `measure`'s distance: where a run stops early
+    is_squared: bool
+    stop_within: float  # of a point's distance: where a run stops early
     converged_within: float
 
-    def __init__(self, design: Design, triangle: Array, coordinates: Coordinates) -> None:
-        self.design, self.coordinates, self.total_weight = design, coordinates, design.total_weight
-        self.matrix: Array = np.concatenate((triangle @ coordinates.to_chebyshev, coordinates.to_penalty))
-        self.curvature = self.matrix.T @ self.matrix / self.total_weight
-        self._penalty_curvature: Array = coordinates.to_penalty.T @ coordinates.to_penalty / self.total_weight
-        self.spread = math.sqrt(design.sum_about_mean() / self.total_weight)
-        self.rounding = 8 * EPSILON * design.largest_y
+    def __init__(self, design: Design, summary: Summary, coordinates: Coordinates) -> None:
+        self.design, self.coordinates, self.total_weight = design, coordinates, float(summary.sums[0, 0, 0])
+        self._domain, terms = design.domain, design.terms
+        self.to_chebyshev, self._offset = coordinates.directions[:terms], coordinates.offset[:terms]
+        self._to_penalty, self._penalty_offset = coordinates.directions[terms:], coordinates.offset[terms:]
+        self._root, self._target = _small_problem(design, summary)
+        self._matrix: Array = np.concatenate((self._root @ self.to_chebyshev, self._to_penalty))
+        self.curvature = self._matrix.T @ self._matrix / self.total_weight
+        about_mean = design.root_weighted(design.y - summary.sums[0, 0, 2 * terms] / self.total_weight)
+        self._spread = _norm(about_mean) / math.sqrt(self.total_weight) if design.frame["height"] else 0.0
 
     @abstractmethod
-    def measure(self, v: Array) -> Measures: ...
-
-    @abstractmethod
-    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
-        """The value and gradient of a function with the same optimum, which grows as a square far from it."""
-
-    @abstractmethod
-    def slope(self, residuals: Array) -> Array:
-        """The derivative of the loss of each residual."""
-
-    @abstractmethod
-    def gradient(self, v: Array) -> Array: ...
+    def visit(self, v: Array) -> Point: ...
 
     def batch_gradient(self, v: Array, batch: Batch) -> Array:
-        points, blocks, size = batch
-        chebyshev = self.coordinates.to_chebyshev.dot(v)
-        total = np.zeros(len(chebyshev))
-        for span, rows in blocks:
-            total += rows @ points.weighted(self.slope(points.y[span] - chebyshev @ rows), span)
-        share = self.design.size / (size * self.total_weight)
-        return self._penalty_curvature @ v - total @ self.coordinates.to_chebyshev * share
+        gradient: Array = self._pass_over(batch, v)[1] * (len(self.design.x) / len(batch[0]))
+        if len(self._to_penalty):
+            gradient += (self._to_penalty.dot(v) + self._penalty_offset).dot(self._to_penalty) / self.total_weight
+        return gradient
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[Batch]:
-        """One epoch. Small batches share a block of rows, which is cheaper than making their own."""
-        shuffled = random.permutation(self.design.size)
-        for chunk in spans(len(shuffled), self.design.deadline, max(1, BLOCK // size) * size):
-            points = self.design.subset(shuffled[chunk])
-            if size >= BLOCK:
-                yield points, points.blocks(), points.size
-                continue
-            _, rows = next(points.blocks())
-            for span in spans(points.size, self.design.deadline, size):
-                yield points, [(span, rows[:, span])], span.stop - span.start
+        """One epoch."""
+        points = self.design.subset(random.permutation(len(self.design.x)))
+        for span in spans(len(points.x), points.deadline, size):
+            yield points.x[span], points.y[span], points.weights[span]
+
+    def squared_lengths(self, factor: Array) -> Array:
+        """Of each point's row of the basis, times `factor` (T, any)."""
+        lengths = np.empty(len(self.design.x))
+        for span, rows in self.design.blocks():
+            image = factor.T @ rows
+            np.einsum("ij,ij->j", image, image, out=lengths[span])
+        return lengths
+
+    def _pass_over(self, batch: Batch, v: Array) -> tuple[float, Array]:
+        """The share of these points in the mean absolute loss, if that is the loss, and in the gradient."""
+        (x, y, weights), (low, high), total = batch, self._domain, 0.0
+        chebyshev, sums = self.to_chebyshev.dot(v) + self._offset, np.zeros(len(self._offset))
+        for span in spans(len(x), self.design.deadline, _POINTS_PER_CALL):
+            total += add_loss_slopes(x[span], y[span], weights[span], low, high, chebyshev, self.is_squared, sums)
+        return total / self.total_weight, sums.dot(self.to_chebyshev) / -self.total_weight
 
 
 class SquaredLoss(Objective):
-    """With all the points in each step, it needs only the small factor."""
+    """With all the points in each step, it needs only their sums. `optimum` is the least-squares fit."""
 
-    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
-        triangle, self._target = system.factor
-        super().__init__(design, triangle, coordinates)
-        optimum, terms = least_squares(design, system), design.order + 1
-        self._target_image = np.concatenate((self._target, np.zeros(len(self.matrix) - terms)))
-        self._optimum_image = np.zeros(len(self.matrix))
-        self._optimum_image[:terms] = triangle @ optimum.chebyshev
-        if penalised := system.parameterisation.penalised:
-            root_ridge = math.sqrt(system.parameterisation.constraints.ridge) / design.misfit_scale
-            self._optimum_image[terms:] = [root_ridge * float(optimum.powers[k]) for k in penalised]
-        explainable = norm(self._optimum_image[:terms] - self._target)
-        self._least_squares = max(0.0, norm(design.root_weighted(optimum.residuals)) ** 2 - explainable**2)
-        # By Cauchy-Schwarz, no fitted value is further off than this many times the distance in the image.
-        self._reach = math.sqrt(design.variances(system.covariance_factor).max())
-        floor = self._reach * math.sqrt(self.total_weight) * self.rounding
-        # The gradient comes from the float64 factor, whose own optimum is a little off where x is very uneven.
-        blur = norm(triangle @ (system.chebyshev(system.solve()) - optimum.chebyshev))
-        blur += EPSILON * norm(np.abs(triangle) @ np.abs(optimum.chebyshev))
-        floor = max(floor, min(2 * self._reach * blur, _MOST_BLUR * self.spread))
-        self.converged_within = self.stop_within = max((tolerance or 1e-9) * self.spread, floor)
+    is_squared = True
 
-    def measure(self, v: Array) -> Measures:
-        image = self.matrix.dot(v)
-        misfit = image[: len(self._target)] - self._target
-        mean_square = (float(misfit.dot(misfit)) + self._least_squares) / self.total_weight
-        return Measures(mean_square / 2, math.sqrt(mean_square), self._reach * norm(image - self._optimum_image))
+    def __init__(self, optimum: Solution, coordinates: Coordinates, tolerance: float | None) -> None:
+        design, system, terms = optimum.design, optimum.system, optimum.design.terms
+        super().__init__(design, system.summary, coordinates)
+        self._start_misfit = np.concatenate((self._root @ self._offset - self._target, self._penalty_offset))
+        self._to_gradient = self._matrix / self.total_weight
+        best = system.u[0, 0]
+        self._least_misfit = np.concatenate((self._root @ best[:terms] - self._target, best[terms:]))
+        explainable = _norm(self._least_misfit[:terms]) ** 2
+        self._unexplained = max(0.0, float(system.states["weighted_squares"][0]) - explainable)
+        # By Cauchy-Schwarz, no fitted value is further off than this many times the distance between misfits.
+        self._reach = math.sqrt(self.squared_lengths(system.factor[0]).max())
+        floor = self._reach * math.sqrt(self.total_weight) * 8 * EPSILON * float(design.frame["y_size"])
+        # The gradient comes from a float64 factor, whose own optimum is a little off where x is very uneven.
+        blur = _norm(self._least_misfit) if len(self._least_misfit) == len(coordinates.indices) else 0.0
+        if not blur and len(coordinates.indices):
+            directions = system.plain_directions()[1]
+            basis = np.linalg.qr(np.concatenate((self._root @ directions[:terms], directions[terms:])))[0]
+            blur = _norm(self._least_misfit @ basis)
+        blur += EPSILON * _norm(np.abs(self._root) @ np.abs(best[:terms]))
+        floor = max(floor, min(2 * self._reach * blur, _MOST_BLUR * self._spread))
+        self.converged_within = self.stop_within = max((tolerance or 1e-9) * self._spread, floor)
 
-    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
-        misfit = self.matrix.dot(v) - self._target_image
-        return float(misfit.dot(misfit)) / (2 * self.total_weight), self.gradient(v)
-
-    def slope(self, residuals: Array) -> Array:
-        return residuals
-
-    def gradient(self, v: Array) -> Array:
-        gradient: Array = (self.matrix.dot(v) - self._target_image).dot(self.matrix) / self.total_weight
-        return gradient
+    def visit(self, v: Array) -> Point:
+        misfit = self._matrix.dot(v) + self._start_misfit
+        squares = with_penalty = float(misfit.dot(misfit))
+        if len(self._to_penalty):
+            squares = _norm(misfit[: len(self._target)]) ** 2
+        mean_square = (squares + self._unexplained) / self.total_weight
+        distance, gradient = self._reach * _norm(misfit - self._least_misfit), misfit.dot(self._to_gradient)
+        return Point(v, mean_square / 2, math.sqrt(mean_square), distance, gradient, with_penalty, 1.0)
 
 
 class AbsoluteLoss(Objective):
-    def __init__(self, design: Design, system: System, coordinates: Coordinates, tolerance: float | None) -> None:
-        optimum = least_absolute(design, system)
-        least_loss = absolute_loss(design, optimum.residuals)
-        triangle = system.factor.triangle
-        if design.weights is not None:
+    """`optimum` is the fit of least absolute loss."""
+
+    is_squared = False
+
+    def __init__(self, optimum: Solution, coordinates: Coordinates, tolerance: float | None) -> None:
+        design, summary, errors = optimum.design, optimum.system.summary, np.abs(optimum.residuals)
+        least_loss = float(design.root_weighted(errors).sum())
+        if len(design.weights):
             design = design.reweighted(np.sqrt(design.weights))
-            triangle = factorise(design).triangle
-        super().__init__(design, triangle, coordinates)
-        self._least_loss = least_loss / self.total_weight
+            summary = Summary.of(design)
+        super().__init__(design, summary, coordinates)
+        self._least_loss, self._points = least_loss / self.total_weight, (design.x, design.y, design.weights)
         # A far outlier swells the spread of y, which would let any curve pass as converged.
-        fitted = design.fitted(optimum.chebyshev)
-        height = float(np.abs(fitted).max())
-        self.rounding = 8 * EPSILON * (height + self._least_loss)
-        ordinary_spread = float(np.ptp(fitted)) + 10 * median(np.abs(optimum.residuals))
-        self.spread = min(self.spread, ordinary_spread if ordinary_spread > self.rounding else height)
+        fitted, centre = design.y - optimum.residuals, design.frame["y_centre"] / design.frame["y_scale"]
+        lowest, highest = float(fitted.min()), float(fitted.max())
+        height = float(max(highest + centre, -lowest - centre))
+        rounding = 8 * EPSILON * (height + self._least_loss)
+        ordinary_spread = highest - lowest
+        if ordinary_spread < self._spread:
+            ordinary_spread += 10 * float(np.median(errors))
+        spread = min(self._spread, ordinary_spread if ordinary_spread > rounding else height)
         tolerance = tolerance or 1e-6
-        self.converged_within = max(tolerance * self.spread, self.rounding)
+        self.converged_within = max(tolerance * spread, rounding)
         # Where the fit is close, a tolerance on the spread of y is coarse beside the loss itself.
-        self.stop_within = max(tolerance * min(self.spread, max(self._least_loss, self.spread / 100)), self.rounding)
-        self._measured: tuple[Array, Array] | None = None
+        self.stop_within = max(tolerance * min(spread, max(self._least_loss, spread / 100)), rounding)
 
-    def measure(self, v: Array) -> Measures:
-        """The same pass makes the gradient, which the next step asks for."""
-        chebyshev, design = self.coordinates.to_chebyshev.dot(v), self.design
-        total, loss = np.zeros(len(chebyshev)), 0.0
-        for span, rows in design.blocks():
-            residuals = design.y[span] - chebyshev.dot(rows)
-            slopes = design.weighted(self.slope(residuals), span)
-            total += rows.dot(slopes)
-            loss += float(slopes.dot(residuals))
-        self._measured = (v, total.dot(self.coordinates.to_chebyshev) / -self.total_weight)
-        loss /= self.total_weight
-        return Measures(loss, loss, loss - self._least_loss)
+    def visit(self, v: Array) -> Point:
+        loss, gradient = self._pass_over(self._points, v)
+        return Point(v, loss, loss, loss - self._least_loss, gradient, loss * loss, loss)
 
-    def bowl(self, v: Array, measures: Measures) -> tuple[float, Array]:
-        return measures.mean_loss**2 / 2, measures.mean_loss * self.gradient(v)
 
-    def slope(self, residuals: Array) -> Array:
-        return np.sign(residuals)
+def _small_problem(design: Design, summary: Summary) -> tuple[Array, Array]:
+    """R (T, T) and q (T), such that the weighted sum of squares is |R c - q|² + a constant."""
+    sums, k = summary.sums[0, 0], np.arange(design.terms)
+    values, vectors = np.linalg.eigh((sums[k + k[:, None]] + sums[np.abs(k - k[:, None])]) / 2)
+    if not values[0] > 1e-4 * values[-1]:  # rounded sums lose twice the digits that the points themselves do
+        return factorise(design)
+    roots = np.sqrt(values)
+    return (vectors * roots).T, sums[2 * design.terms :] @ vectors / roots
 
-    def gradient(self, v: Array) -> Array:
-        while self._measured is None or self._measured[0] is not v:
-            self.measure(v)
-        return self._measured[1]
+
+def _norm(vector: Array) -> float:
+    return math.sqrt(vector.dot(vector))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.solvers.descent.objectives import Objective, SquaredLoss
+from polyfitd.numerics.solvers.descent.objectives import Objective
 from polyfitd.numerics.solvers.descent.optimizers import Adam, HeavyBall, Nesterov, Optimizer, Plain
 from polyfitd.numerics.solvers.descent.settings import DescentSettings
 
@@ -17,12 +17,12 @@ _LAST_EPOCHS = 0.25  # the share of a noisy run over which the rate falls to zer
 class Schedule:
     def __init__(self, objective: Objective, settings: DescentSettings, batch_size: int | None) -> None:
         size, is_adam = len(objective.curvature), settings.rule == "adam"
-        is_squared = isinstance(objective, SquaredLoss)
+        is_squared = objective.is_squared
         self._is_smooth = is_squared and not is_adam and batch_size is None
         self._rate_has_y_units = is_adam or not is_squared
         # The slope of the absolute loss does not shrink near the optimum, so the rate has to.
         self._follows_residual, self._unit = not is_squared, 1.0
-        self._y_scale = objective.design.y_scale if self._rate_has_y_units else 1.0
+        self._y_scale = float(objective.design.frame["y_scale"]) if self._rate_has_y_units else 1.0
         self._given = settings.learning_rate and settings.learning_rate / self._y_scale
         self._noisy_epochs = settings.epochs if batch_size else None
         self._decay, self._lowest, self._waited, self._patience = 1.0, math.inf, 0, _FIRST_PATIENCE
@@ -73,16 +73,16 @@ class Schedule:
 
     def _stable_rate(self, objective: Objective, batch_size: int | None) -> float:
         """1 / (the largest curvature), lowered for the noise of small batches and the gain of momentum."""
-        design = objective.design
+        weights, count = objective.design.weights, len(objective.design.x)
         if isinstance(self.optimizer, Adam):
-            steps_per_epoch = design.size / (batch_size or design.size)
+            steps_per_epoch = count / (batch_size or count)
             reach = math.sqrt(np.diag(objective.curvature) @ self._steps**2)
             return 0.5 / (reach * math.sqrt(steps_per_epoch))
         roots = np.sqrt(self._steps)
         curvature = float(np.linalg.eigvalsh(objective.curvature * np.outer(roots, roots))[-1])
         if batch_size:
-            one_point = design.weighted(design.variances(objective.coordinates.to_chebyshev * roots)).max()
-            curvature += float(one_point) * design.size / objective.total_weight / batch_size
+            one_point = objective.squared_lengths(objective.to_chebyshev * roots) * (weights if len(weights) else 1.0)
+            curvature += float(one_point.max()) * count / objective.total_weight / batch_size
             if isinstance(self.optimizer, HeavyBall):
                 curvature /= 1 - HeavyBall.MOMENTUM
         return 1 / curvature
