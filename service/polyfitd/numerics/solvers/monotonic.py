@@ -27,18 +27,18 @@ class Monotonic:
     sign: float  # 1 for increasing, -1 for decreasing
 
     def minimise(self, solution: Solution) -> None:
-        if solution.design.terms > 1:
-            solution.for_each(self._minimise_one)
+        solution.for_each(self._minimise_one)
 
     def _minimise_one(self, one: Solution) -> None:
-        to_slope = self.sign * _derivative(one.design.terms)
-        slope = to_slope[:, 1:] @ (one.model[0, 1:] / one.design.frame["y_scale"])
+        terms = one.design.terms
+        to_slope = self.sign * _derivative(terms)
+        slope = to_slope[:, 1:] @ (one.model[0, 1:terms] / one.design.frame["y_scale"])
         if _lowest_slopes(slope)[1].min() >= -8 * EPSILON * np.abs(slope).sum():
             return
-        z, (found, steps) = np.zeros(one.design.terms), _exchange(one, to_slope)
+        z, (found, steps) = np.zeros(one.model.shape[1]), _exchange(one, to_slope)
         z[: len(found)] = found
         if one.system.subspace is UNCONSTRAINED:  # T_1 has a constant slope, which lifts the last of the error
-            z[1] -= self.sign * min(0.0, _lowest_slopes(to_slope @ z)[1].min())
+            z[1] -= self.sign * min(0.0, _lowest_slopes(to_slope @ z[:terms])[1].min())
         one.move_to(0, z)
         one.system.states["iterations"] = steps
 

@@ -42,7 +42,7 @@ class Objective(ABC):
 
     def __init__(self, design: Design, summary: Summary, coordinates: Coordinates) -> None:
         self.design, self.coordinates, self.total_weight = design, coordinates, float(summary.sums[0, 0, 0])
-        self._domain, terms = design.domain, design.terms
+        terms = design.terms
         self.to_chebyshev, self._offset = coordinates.directions[:terms], coordinates.offset[:terms]
         self._to_penalty, self._penalty_offset = coordinates.directions[terms:], coordinates.offset[terms:]
         self._root, self._target = _small_problem(design, summary)
@@ -76,10 +76,10 @@ class Objective(ABC):
 
     def _pass_over(self, batch: Batch, v: Array) -> tuple[float, Array]:
         """The share of these points in the mean absolute loss, if that is the loss, and in the gradient."""
-        (x, y, weights), (low, high), total = batch, self._domain, 0.0
+        (x, y, weights), frames, total = batch, self.design.frames, 0.0
         chebyshev, sums = self.to_chebyshev.dot(v) + self._offset, np.zeros(len(self._offset))
         for span in spans(len(x), self.design.deadline, _POINTS_PER_CALL):
-            total += add_loss_slopes(x[span], y[span], weights[span], low, high, chebyshev, self.is_squared, sums)
+            total += add_loss_slopes(x[span], y[span], weights[span], frames, chebyshev, self.is_squared, sums)
         return total / self.total_weight, sums.dot(self.to_chebyshev) / -self.total_weight
 
 

@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.arrays import Array, Mask
 from polyfitd.numerics.failure import Unsolvable
 from polyfitd.numerics.kernels.records import Status
 from polyfitd.numerics.linear.solution import Solution
@@ -19,6 +19,8 @@ from polyfitd.numerics.solvers.descent.history import thin
 from polyfitd.numerics.solvers.descent.objectives import AbsoluteLoss, Objective, Point, SquaredLoss
 from polyfitd.numerics.solvers.descent.schedule import Schedule
 from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.fill_values import resist_fill_values
+from polyfitd.numerics.solvers.quantile import Quantile
 
 _MOST_EPOCHS = 200_000  # when the caller sets none
 _MOST_BFGS_EPOCHS = 20_000
@@ -31,6 +33,13 @@ class Descent:
     is_squared: bool  # if not, the loss is absolute
 
     def minimise(self, solution: Solution) -> None:
+        if self.is_squared:
+            solution.for_each(self._run)
+        else:
+            resist_fill_values(solution, self._minimise_absolute)
+
+    def _minimise_absolute(self, solution: Solution, far: Mask | None = None) -> None:
+        Quantile().minimise_plainly(solution)  # the optimum, against which the descent is judged
         solution.for_each(self._run)
 
     def _run(self, one: Solution) -> None:
