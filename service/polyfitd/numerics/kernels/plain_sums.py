@@ -25,10 +25,12 @@ def series_values(t: Array, chebyshev: Array, terms: int, values: Array, work: A
     """Set the first len(t) `values` to those of a Chebyshev series, by Clenshaw's recurrence."""
     for i in range(len(t)):
         values[i] = work[i] = 0.0
-    for k in range(terms - 1, -1, -1):
-        coefficient, factor = chebyshev[k], 2.0 if k else 1.0
+    for k in range((terms - 1) & ~1, -1, -2):  # two terms at a time halves the loads and stores
+        upper, lower, factor = chebyshev[k + 1] if k + 1 < terms else 0.0, chebyshev[k], 2.0 if k else 1.0
         for i in range(len(t)):
-            values[i], work[i] = fma(factor * t[i], values[i], coefficient - work[i]), values[i]
+            place, even = t[i], values[i]
+            odd = fma(2 * place, even, upper - work[i])
+            values[i], work[i] = fma(factor * place, odd, lower - even), odd
 
 
 @routine

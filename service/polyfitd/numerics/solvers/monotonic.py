@@ -18,6 +18,7 @@ from polyfitd.numerics.linear.solution import Solution
 
 _TOLERANCE = 1e-13  # on the wrong slope, relative to the size of the curve's slope
 _ACCEPTED = 1e-9
+_MOST_WRONG = 1e-6  # relative to the size of the least-squares slope
 _MOST_ROUNDS = 200
 _AROUND = np.linspace(-2, 2, 65)  # new places around a dip, in distances to the nearest place so far
 
@@ -59,6 +60,8 @@ def _exchange(one: Solution, to_slope: Array) -> tuple[Array, int]:
         lowest, size = values.min(), np.abs(slope).sum() + frame["height"]
         cancelling = term_sizes @ (np.abs(offset) + np.abs(directions) @ np.abs(z))
         allowed = _TOLERANCE * size + 4 * EPSILON * cancelling + EPSILON**2 * frame["y_size"]
+        if not round_number:
+            most_wrong = _MOST_WRONG * size + 2 * allowed
         if lowest >= -allowed or not is_feasible or round_number == _MOST_ROUNDS:
             break
         dips = minima[values < -allowed, None]
@@ -74,10 +77,12 @@ def _exchange(one: Solution, to_slope: Array) -> tuple[Array, int]:
         bounds, slack = np.concatenate((bounds, -slopes @ offset)), max(allowed / 2, -lowest / 1e4)
         imposed, is_feasible = meet_inequalities(rows, rows @ inverse, bounds, inverse, slack, z, active, multipliers)
         steps += imposed
-    if not lowest >= -_ACCEPTED * size - 2 * allowed:
+    # Constraints that cannot be met drive the curve to a size beside which any wrong slope would pass for rounding.
+    has_blown_up = EPSILON * size - min(lowest, 0.0) > most_wrong and allowed > most_wrong
+    if has_blown_up or not lowest >= -min(_ACCEPTED * size + 2 * allowed, most_wrong):
         constraints = system.subspace.constraints_of(0)
         names = ["`through`"] * bool(constraints.through) + ["`fixed`"] * any(constraints.fixed.values())
-        if names and not is_feasible:
+        if names and (has_blown_up or not is_feasible):
             raise Unsolvable(Status.NO_MONOTONIC_FIT, " and ".join(names))
         raise Unsolvable(Status.MONOTONIC_ILL_CONDITIONED)
     return np.where(np.abs(z) <= _TOLERANCE * size / system.states["condition"][0], 0.0, z), steps
