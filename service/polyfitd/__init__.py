@@ -1,3 +1,28 @@
-"""A REST service that fits polynomials."""
+"""Fit polynomials, exactly and fast: `polyfitd.fit(x, y, order=2)`. The `polyfitd` command serves the same over HTTP."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from polyfitd.refusal import Refusal
+
+if TYPE_CHECKING:
+    from polyfitd.fitting.fit import Fit
+    from polyfitd.fitting.library import fit
+    from polyfitd.fitting.questions import evaluate, invert
 
 __version__ = "0.2.0"
+__all__ = ["Fit", "Refusal", "evaluate", "fit", "invert"]
+
+_HOMES = {"Fit": "fit", "fit": "library", "evaluate": "questions", "invert": "questions"}
+
+
+def __getattr__(name: str) -> object:
+    """numpy loads on first use, since the command must set its number of threads before it does."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'polyfitd' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"polyfitd.fitting.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,11 +1,20 @@
 """Liveness, readiness and metrics."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
 
 from polyfitd.api.metrics import exposition
 from polyfitd.refusal import Refusal
-from polyfitd.schemas.replies import Status
+
+
+class Status(BaseModel):
+    """The state of the process."""
+
+    status: Literal["ok"] = Field(description="Always `ok`; otherwise the reply is a problem.")
+
 
 router = APIRouter(tags=["Operation"])
 

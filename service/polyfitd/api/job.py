@@ -8,6 +8,10 @@ from polyfitd.api.limits import Demand
 from polyfitd.api.routes import Route
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.fit import Fit
+from polyfitd.fitting.fits import Fits
+from polyfitd.fitting.generator import make_points
+from polyfitd.fitting.library import fit_each, fit_generated
 from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
@@ -17,14 +21,11 @@ from polyfitd.formats.json.writer import write_json
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.numerics.arrays import ExtremeValues
-from polyfitd.operations.batch import fit_batch
-from polyfitd.operations.fit import fit
-from polyfitd.operations.generate import make_points
-from polyfitd.operations.report import Report
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
 from polyfitd.schemas.fit import BatchRequest, FitRequest
 from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.schemas.part import Part
 from polyfitd.settings import Settings
 
 _SECONDS_TO_READ_A_BYTE = 1e-8
@@ -84,7 +85,7 @@ class Job:
 
     def answer(self, deadline: Deadline) -> Reply:
         with ExtremeValues():
-            return self._write(self._compute(deadline), deadline)
+            return self._write(*self._compute(deadline), deadline)
 
     def _parse(self, body: bytes, limits: ReadLimits) -> tuple[Schema, list[Dataset]]:
         if self._body_format == "json":
@@ -101,34 +102,34 @@ class Job:
         Job._can_read_tables = True
         return options, [dataset]
 
-    def _compute(self, deadline: Deadline) -> object:
+    def _compute(self, deadline: Deadline) -> tuple[Part, Fit | None]:
+        """The reply, and for a fit the Fit that tables and pictures draw on."""
         request, add_solutions = self._request, self._demand.add_solutions
         if isinstance(request, FitRequest):
-            return fit(request, self._datasets, deadline, add_solutions)
+            if request.generator:
+                return fit_generated(request.generator, request, deadline, add_solutions)
+            fit = Fit(Fits(self._datasets[0], request, deadline), 0, None, add_solutions)
+            return fit.reply(), fit
         if isinstance(request, BatchRequest):
-            return fit_batch(request, self._datasets, deadline, add_solutions)
+            return fit_each(self._datasets, request, deadline, add_solutions), None
         if isinstance(request, EvaluateRequest):
-            return Polynomial.of(request).evaluate(request, DEFAULT_CONFIDENCE, deadline)
+            return Polynomial.of(request).evaluate(request, DEFAULT_CONFIDENCE, deadline), None
         if isinstance(request, InvertRequest):
-            return Polynomial.of(request).invert(request, DEFAULT_CONFIDENCE, deadline, "", add_solutions)
+            return Polynomial.of(request).invert(request, DEFAULT_CONFIDENCE, deadline, "", add_solutions), None
         assert isinstance(request, GeneratorSpec)
-        return make_points(request, deadline)[0]
+        return make_points(request, deadline)[0], None
 
-    def _write(self, outcome: Any, deadline: Deadline) -> Reply:
-        is_fit, name = isinstance(outcome, Report), self._reply_format
-        reply = outcome.reply if is_fit else outcome
-        if self._body_format != "json":
-            reply["columns"] = self._datasets[0].columns
-            reply["warnings"] = [*reply.get("warnings", ()), *self._datasets[0].warnings]
+    def _write(self, reply: Any, fit: Fit | None, deadline: Deadline) -> Reply:
+        name = self._reply_format
         if name == "json":
             return Reply(write_json(reply, self._demand.reply_values, deadline), media.REPLY_TYPES[name])
         if name == "csv":
             from polyfitd.formats.csv_writer import fit_csv, generated_csv
 
-            pieces = fit_csv(outcome, deadline) if is_fit else generated_csv(reply, deadline)
+            pieces = fit_csv(fit, reply, deadline) if fit else generated_csv(reply, deadline)
         else:
             from polyfitd.formats.picture import fit_picture, generated_picture
 
-            pieces = fit_picture(outcome, name, deadline) if is_fit else generated_picture(reply, name, deadline)
-        codes = dict.fromkeys(warning.code for warning in reply.get("warnings", ()))
+            pieces = fit_picture(fit, reply, name, deadline) if fit else generated_picture(reply, name, deadline)
+        codes = dict.fromkeys(warning.code for warning in reply.warnings) if fit else ()
         return Reply(pieces, media.REPLY_TYPES[name], {"polyfitd-warnings": ", ".join(codes)} if codes else {})

@@ -37,6 +37,15 @@ class Axes:
             microseconds: Array = (positions - self.origins[:, None]) / np.timedelta64(1, "us")
             return microseconds / _MICROSECONDS[self.unit]
 
+    def elapsed(self, times: Positions, counts: Indices) -> Array:
+        """The times (N) of runs of points, one run for each polynomial, as numbers."""
+        assert self.origins is not None
+        microseconds: Array = (times - self.origins.repeat(counts)).view(np.int64)
+        return microseconds / _MICROSECONDS[self.unit]
+
+    def one(self, series: int) -> "Axes":
+        return self if self.origins is None else Axes(self.origins[series : series + 1], self.unit)
+
     def one_x_in(self, position: float | datetime, pointer: str) -> Array:
         return self.x_in(np.array([position], TIME if isinstance(position, datetime) else float), pointer)
 

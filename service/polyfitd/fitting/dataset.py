@@ -48,10 +48,20 @@ class Dataset:
     faults: Mapping[int, Fault] = field(default_factory=dict)
     columns: Mapping[str, str | int] | None = None
     warnings: Sequence[Notice] = ()
+    first_row: int = 0  # in the dataset that this is a part of, which is how `source` counts
 
     @classmethod
     def of_one(cls, x: Positions, y: Array, weights: Array | None, sigma: Array | None, source: Source) -> "Dataset":
         return cls(x, y, weights, sigma, np.array((0, len(y))), source)
+
+    def part(self, first: int, last: int) -> "Dataset":
+        """A run of its series."""
+        offsets = self.offsets[first : last + 1]
+        rows, faults = slice(offsets[0], offsets[-1]), self.faults
+        weights, sigma = (None if column is None else column[rows] for column in (self.weights, self.sigma))
+        faults = {s - first: faults[s] for s in range(first, last) if s in faults} if faults else {}
+        columns = self.x[rows], self.y[rows], weights, sigma, offsets - rows.start
+        return Dataset(*columns, self.source, self.ids[first:last], faults, first_row=self.first_row + int(rows.start))
 
 
 _ARGUMENTS = Pointers("")

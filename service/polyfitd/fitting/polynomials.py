@@ -63,7 +63,7 @@ class Polynomials:
             spreads = Spreads(factors, spreads.residual_sds[one], spreads.dofs[one])
         return Polynomials(
             Series(series.coefficients[one, :terms], series.domains[one], series.is_powers),
-            axes if axes.origins is None else Axes(axes.origins[one], axes.unit),
+            axes.one(s),
             spreads,
             self.weighting,
         )

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.schemas.answers import EvaluateReply, InvertReply
-from polyfitd.schemas.base import Schema, validate
-from polyfitd.schemas.columns import iso_time
+from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
+from polyfitd.schemas.keywords import validate_keywords
 
 _Question = TypeVar("_Question", bound=Schema)
 _COLUMNS = ("x", "y", "weights", "sigma")
+_ONE_VALUE = (float, int, str, date, np.generic)
 
 
 def evaluate(model: Mapping[str, Any], x: ArrayLike, **options: Any) -> EvaluateReply:
@@ -32,16 +33,5 @@ def invert(model: Mapping[str, Any], y: ArrayLike, **options: Any) -> InvertRepl
 
 def question(kind: type[_Question], arguments: Mapping[str, Any]) -> _Question:
     """Validate as a request is. A column may be a list, an array, a series or one value."""
-    data = {name: _column(value) if name in _COLUMNS else _plain(value) for name, value in arguments.items()}
-    return validate(kind, data)
-
-
-def _column(value: object) -> object:
-    return [value] if isinstance(value, float | int | str | date | np.generic) else value
-
-
-def _plain(value: object) -> object:
-    """As JSON would hold it."""
-    if isinstance(value, date | np.datetime64):
-        return iso_time(value) or "NaT"
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    columns = {name: [value] for name in _COLUMNS if isinstance(value := arguments.get(name), _ONE_VALUE)}
+    return validate_keywords(kind, {**arguments, **columns})

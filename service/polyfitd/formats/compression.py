@@ -1,8 +1,9 @@
 """gzip bodies, bounded by their decoded size."""
 
-import gzip
 import io
-import zlib
+
+from isal import igzip as gzip
+from isal import isal_zlib as zlib
 
 from polyfitd.deadline import Deadline
 from polyfitd.formats.limits import ReadLimits, body_too_large

@@ -7,28 +7,28 @@ import numpy as np
 import polars as pl
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.fit import Fit
 from polyfitd.numerics.arrays import Array, spans
-from polyfitd.operations.report import Report
 from polyfitd.schemas.answers import Bands, EvaluateReply, Solutions
 from polyfitd.schemas.evaluation import Evaluate
-from polyfitd.schemas.replies import GenerateReply
+from polyfitd.schemas.replies import FitReply, GenerateReply
 
 _ROWS_AT_A_TIME = 2**16
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
-def fit_csv(report: Report, deadline: Deadline) -> list[bytes]:
+def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
     """One block of rows per kind. A column that a kind does not have is left empty in its rows."""
-    reply, options = report.reply, report.options
+    options = fit.fits.options
     blocks: dict[str, Mapping[str, object]] = {}
     if options.residuals or options.diagnostics:
-        blocks["point"] = _points(report, deadline)
-    if curve := reply.get("curve"):
+        blocks["point"] = _points(fit, deadline)
+    if curve := reply.curve:
         blocks["curve"] = {**vars(curve), "y": None, "fitted": curve.y}
-    if options.evaluate:
-        blocks["evaluation"] = _evaluations(reply["evaluation"], options.evaluate)
-    if options.invert:
-        blocks["solution"] = _solutions(reply["inversion"].solutions, options.invert.y)
+    if options.evaluate and reply.evaluation:
+        blocks["evaluation"] = _evaluations(reply.evaluation, options.evaluate)
+    if options.invert and reply.inversion:
+        blocks["solution"] = _solutions(reply.inversion.solutions, options.invert.y)
     asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
     bands = [name for name in Bands.__annotations__ if name in asked]
     names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))
@@ -38,15 +38,15 @@ def fit_csv(report: Report, deadline: Deadline) -> list[bytes]:
     return pieces
 
 
-def _points(report: Report, deadline: Deadline) -> dict[str, object]:
-    reply, points = report.reply, report.points
-    residuals = reply["residuals"] if "residuals" in reply else report.residuals()
-    fitted = points.y - residuals
+def _points(fit: Fit, deadline: Deadline) -> dict[str, object]:
+    x, y, residuals = fit.fits.dataset.x[fit.rows], fit.fits.dataset.y[fit.rows], fit.residuals
+    fitted = y - residuals
     # Beside an outlier that subtraction loses the fit's digits, and without a y it has none.
-    doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(points.x)
-    fitted[doubtful] = report.polynomial.at_numbers(report.polynomial.axis.numbers(points.x[doubtful], ""), deadline)
+    doubtful = ~(np.abs(residuals) <= np.abs(fitted)) & np.isfinite(x)
+    fitted[doubtful] = fit.polynomial.at_numbers(fit.polynomial.axis.numbers(x[doubtful], ""), deadline)
     fitted[np.isinf(fitted)] = np.nan
-    return {"x": points.x, "y": points.y, "fitted": fitted, "residual": residuals, **reply.get("diagnostics", {})}
+    diagnostics = vars(fit.diagnostics) if fit.fits.options.diagnostics else {}
+    return {"x": x, "y": y, "fitted": fitted, "residual": residuals, **diagnostics}
 
 
 def _evaluations(answer: EvaluateReply, question: Evaluate) -> dict[str, object]:
@@ -70,7 +70,7 @@ def _solutions(found: Solutions, y: Array) -> dict[str, object]:
 
 
 def generated_csv(reply: GenerateReply, deadline: Deadline) -> list[bytes]:
-    return [b"x,y,truth\n", *_rows(["x", "y", "truth"], reply, deadline)]
+    return [b"x,y,truth\n", *_rows(["x", "y", "truth"], vars(reply), deadline)]
 
 
 def _rows(names: list[str], columns: Mapping[str, object], deadline: Deadline, kind: str | None = None) -> list[bytes]:

@@ -46,6 +46,12 @@ class Curve(Schema):
         return self
 
 
+class CurveWithBands(Curve):
+    """The arguments of the library's `curve`."""
+
+    bands: Flag = False
+
+
 class Selection(Schema):
     """How `order: "auto"` chooses."""
 

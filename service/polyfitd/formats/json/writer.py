@@ -6,9 +6,10 @@ import numpy as np
 import orjson
 
 from polyfitd.deadline import Deadline
-from polyfitd.numerics.arrays import spans
+from polyfitd.numerics.arrays import Array, spans
 from polyfitd.schemas.answers import Solutions
 from polyfitd.schemas.part import Part
+from polyfitd.schemas.replies import BatchResult
 
 _SLICE = 2**15
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
@@ -32,31 +33,32 @@ def _plain(value: object) -> object:
 
 
 def _pieces(value: object, deadline: Deadline) -> Iterator[bytes]:
-    if not _is_long(value):
-        deadline.check()
-        yield dumps(value)
-    elif isinstance(value, dict | Part):
-        for index, (name, item) in enumerate((vars(value) if isinstance(value, Part) else value).items()):
+    if isinstance(value, Part):
+        for index, (name, item) in enumerate(vars(value).items()):
             yield (b"," if index else b"{") + dumps(name) + b":"
             yield from _pieces(item, deadline)
         yield b"}"
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield b"," if index else b"["
-            yield from _pieces(item, deadline)
-        yield b"]"
-    elif isinstance(value, np.ndarray | Solutions):
-        for span in spans(len(value), deadline, _SLICE if isinstance(value, np.ndarray) else _SLICE // 16):
-            yield b"," if span.start else b"["
-            yield dumps(value[span])[1:-1]
-        yield b"]"
+    elif isinstance(value, np.ndarray | Solutions) and len(value):
+        yield from _in_slices(value, _SLICE if isinstance(value, np.ndarray) else _SLICE // 16, deadline)
+    elif isinstance(value, list) and value and isinstance(value[0], BatchResult):
+        yield from _results(value, deadline)
+    else:
+        yield dumps(value)
 
 
-def _is_long(value: object) -> bool:
-    if isinstance(value, Part):
-        value = vars(value)
-    if type(value) is dict:
-        return any(map(_is_long, value.values()))
-    if type(value) is list:
-        return len(value) > 0 and type(value[0]) is dict and "id" in value[0]
-    return isinstance(value, np.ndarray | Solutions) and len(value) > _SLICE // 16
+def _in_slices(values: Array | Solutions, length: int, deadline: Deadline) -> Iterator[bytes]:
+    for span in spans(len(values), deadline, length):
+        yield b"," if span.start else b"["
+        yield dumps(values[span])[1:-1]
+    yield b"]"
+
+
+def _results(results: list[BatchResult], deadline: Deadline) -> Iterator[bytes]:
+    for index, result in enumerate(results):
+        deadline.check()
+        yield b"," if index else b"["
+        if (fit := result.fit) and (fit.statistics.n > _SLICE or fit.curve or fit.evaluation or fit.inversion):
+            yield from _pieces(result, deadline)
+        else:
+            yield dumps(result)
+    yield b"]"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.fit import Fit
 from polyfitd.formats.picture.ticks import Range
 from polyfitd.numerics.arrays import Array, Indices, Mask
-from polyfitd.operations.report import Report
 from polyfitd.schemas.evaluation import Evaluate, Invert
 
 _MOST_MARKS, MOST_LINES = 40, 8
@@ -26,8 +26,9 @@ class Answers(NamedTuple):
     lines: list[str]
 
 
-def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
-    reply, axis = report.reply["evaluation"], report.polynomial.axis
+def evaluations(fit: Fit, question: Evaluate, view: View) -> Answers:
+    reply, axis = fit.evaluation, fit.polynomial.axis
+    assert reply
     bands = [
         (name, low, high)
         for name, low, high in (
@@ -40,24 +41,25 @@ def evaluations(report: Report, question: Evaluate, view: View) -> Answers:
     if question.derivative:
         what, height = f"derivative {question.derivative} at", math.inf
     elif question.integral_from is not None:
-        what, height = f"integral from {_x_text(report, axis.number(question.integral_from, ''))} to", math.inf
+        what, height = f"integral from {_x_text(fit, axis.number(question.integral_from, ''))} to", math.inf
     x, lines = axis.numbers(question.x, ""), []
     for k in range(min(len(x), MOST_LINES)):
         intervals = "".join(
-            f",  {_level(report, question)} {name} {_number(low[k], height)} to {_number(high[k], height)}"
+            f",  {_level(fit, question)} {name} {_number(low[k], height)} to {_number(high[k], height)}"
             for name, low, high in bands
         )
-        lines.append(f"{what} {_x_text(report, x[k])}:  {_number(reply.y[k], height)}{intervals}")
+        lines.append(f"{what} {_x_text(fit, x[k])}:  {_number(reply.y[k], height)}{intervals}")
 
     marked = _spread(near(x, view[0]))
-    y = report.polynomial.at_numbers(x[marked], Deadline())
+    y = fit.polynomial.at_numbers(x[marked], Deadline())
     marked, y = marked[near(y, view[1])], y[near(y, view[1])]
     low, high = (ends[marked] for ends in bands[-1][1:]) if bands else (y, y)
     return Answers(x[marked], y, low, high, _label("evaluated", len(marked), len(x)), _bounded(lines, len(x)))
 
 
-def solutions(report: Report, question: Invert, view: View) -> Answers:
-    found, axis = report.reply["inversion"].solutions, report.polynomial.axis
+def solutions(fit: Fit, question: Invert, view: View) -> Answers:
+    assert fit.inversion
+    found, axis = fit.inversion.solutions, fit.polynomial.axis
     x, low, high = (axis.numbers(positions, "") for positions in (found.x, found.low, found.high))
     counts, lines = np.bincount(found.owners, minlength=len(question.y)), []
     for owner, reading in enumerate(question.y[:MOST_LINES]):
@@ -65,8 +67,8 @@ def solutions(report: Report, question: Invert, view: View) -> Answers:
         if not counts[owner]:
             lines.append(start + "no solution")
         for k in np.flatnonzero(found.owners == owner):
-            ends = ["unbounded" if np.isnan(end) else _x_text(report, end) for end in (low[k], high[k])]
-            parts = [_x_text(report, x[k]), f"{_level(report, question)} interval {ends[0]} to {ends[1]}"]
+            ends = ["unbounded" if np.isnan(end) else _x_text(fit, end) for end in (low[k], high[k])]
+            parts = [_x_text(fit, x[k]), f"{_level(fit, question)} interval {ends[0]} to {ends[1]}"]
             if ends == ["unbounded"] * 2:
                 parts[1] = "no finite interval"
             if np.isfinite(error := found.standard_error[k]):
@@ -99,15 +101,15 @@ def _bounded(lines: list[str], count: int) -> list[str]:
     return lines[:MOST_LINES] + [f"and {count - MOST_LINES:,} more; CSV and JSON have them all"] * (count > MOST_LINES)
 
 
-def _level(report: Report, question: Evaluate | Invert) -> str:
-    return f"{100 * (question.confidence or report.options.confidence):g}%"
+def _level(fit: Fit, question: Evaluate | Invert) -> str:
+    return f"{100 * (question.confidence or fit.fits.options.confidence):g}%"
 
 
-def _x_text(report: Report, x: float) -> str:
-    axis, domain = report.polynomial.axis, report.fit.design.domain
+def _x_text(fit: Fit, x: float) -> str:
+    axis = fit.polynomial.axis
     if not axis.origin:
-        return _number(x, domain.width)
-    time, first, last = axis.optional_positions(np.array([x, *report.fit.design.x_range]))
+        return _number(x, fit.frame.high - fit.frame.low)
+    time, first, last = axis.optional_positions(np.array([x, *fit.x_range]))
     unit = "s" if last - first > np.timedelta64(1, "h") else "us"
     return f"{time.astype(f'datetime64[{unit}]')}Z".replace("T00:00:00Z", "")
 

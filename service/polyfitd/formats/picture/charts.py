@@ -4,18 +4,17 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.fit import Fit
 from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, near, solutions
 from polyfitd.formats.picture.equation import NO_BREAK, equation
 from polyfitd.formats.picture.page import Page, Panel, joined, padded_range
 from polyfitd.formats.picture.thinning import MOST_POINTS, thin
 from polyfitd.formats.picture.ticks import number_ticks, time_ticks
 from polyfitd.numerics.arrays import Array
-from polyfitd.operations.report import Report
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.answers import SampledCurve
 from polyfitd.schemas.fit import DEFAULT_CURVE
@@ -33,18 +32,18 @@ _DIAGNOSTICS = {
 _DRAWING = threading.Lock()  # matplotlib's fonts are shared between threads
 
 
-def fit_picture(report: Report, image_format: str, deadline: Deadline) -> list[bytes]:
-    return _render(lambda page: _draw_fit(page, report, deadline), image_format, deadline)
+def fit_picture(fit: Fit, reply: FitReply, image_format: str, deadline: Deadline) -> list[bytes]:
+    return _render(lambda page: _draw_fit(page, fit, reply, deadline), image_format, deadline)
 
 
 def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadline) -> list[bytes]:
     def draw(page: Page) -> None:
         page.skip(0.35)
-        panel, x = Panel(page, 5.3, "y"), reply["x"]
-        _scatter(panel, x, reply["y"], deadline)
-        shown = np.concatenate(thin(x, reply["truth"], deadline))
+        panel, x = Panel(page, 5.3, "y"), reply.x
+        _scatter(panel, x, reply.y, deadline)
+        shown = np.concatenate(thin(x, reply.truth, deadline))
         shown = shown[np.argsort(x[shown])]
-        panel.plot(x[shown], reply["truth"][shown], ls="--", color=_TRUTH, label="truth")
+        panel.plot(x[shown], reply.truth[shown], ls="--", color=_TRUTH, label="truth")
         limits = padded_range([x[shown]])
         panel.finish(limits, number_ticks(limits, 9), "x")
         panel.legend()
@@ -71,16 +70,16 @@ def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline)
     return [image]
 
 
-def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
-    reply, options, axis, design = report.reply, report.options, report.polynomial.axis, report.fit.design
-    x_name, y_name = (_label(reply.get("columns", {}).get(role, role)) for role in "xy")
+def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None:
+    options, axis, x_used = fit.fits.options, fit.polynomial.axis, fit.fits.points.design.x
+    x_name, y_name = (_label((reply.columns or {}).get(role, role)) for role in "xy")
     spec = (options.sampled_curve or DEFAULT_CURVE).model_copy(update={"samples": _CURVE_SAMPLES, "endpoint": True})
-    curve_x, y = report.polynomial.sample_x(spec, design.x_range), report.usable.take(report.points.y)
-    curve = report.curve_at(curve_x)
-    shown_x = [np.array(design.x_range), curve_x]
+    curve_x, y = fit.sample_x(spec), fit.used(fit.fits.dataset.y)
+    curve = fit.curve_at(curve_x, options.bands)
+    shown_x = [np.array(fit.x_range), curve_x]
     view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve.y])
-    evaluated = evaluations(report, options.evaluate, view) if options.evaluate else None
-    solved = solutions(report, options.invert, view) if options.invert else None
+    evaluated = evaluations(fit, options.evaluate, view) if options.evaluate else None
+    solved = solutions(fit, options.invert, view) if options.invert else None
     marked_x = np.concatenate([curve_x, *(answers.x for answers in (evaluated, solved) if answers)])
     beyond = [
         np.linspace(start, end, 100)
@@ -89,27 +88,27 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
     ]
     limits = padded_range([*shown_x, marked_x])
 
-    _write_title(page, report, [curve_x, np.linspace(*design.x_range, _CURVE_SAMPLES), *beyond])
+    _write_title(page, fit, reply, [curve_x, np.linspace(*fit.x_range, _CURVE_SAMPLES), *beyond])
     page.skip(0.6 if evaluated or solved or (options.bands and curve.truth is not None) else 0.45)
     main = Panel(page, 3.45, y_name)
-    _scatter(main, design.x, y, deadline)
+    _scatter(main, x_used, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
     for x in beyond:
-        main.plot(x, report.polynomial.at_numbers(x, deadline), in_view=False, ls=":", color=_FIT)
+        main.plot(x, fit.polynomial.at_numbers(x, deadline), in_view=False, ls=":", color=_FIT)
     if evaluated:
         _mark_evaluations(main, evaluated, view)
     if solved:
         _mark_solutions(main, solved, view)
 
-    rows = {"residual": report.fit.residuals}
-    for name, values in cast(dict[str, Array], reply.get("diagnostics", {})).items():
-        rows[_DIAGNOSTICS.get(name, name)] = report.usable.take(values)
+    rows = {"residual": fit.used(fit.residuals)}
+    for name, values in vars(reply.diagnostics).items() if reply.diagnostics else ():
+        rows[_DIAGNOSTICS.get(name, name)] = fit.used(values)
     panels = [main]
     for name, values in rows.items():
         page.skip(0.22)
         panels.append(panel := Panel(page, 1.15 if name == "residual" else 0.85, name))
         known = slice(None) if np.isfinite(values).all() else np.isfinite(values)
-        _scatter(panel, design.x[known], values[known], deadline)
+        _scatter(panel, x_used[known], values[known], deadline)
         panel.plot(limits, (0, 0), color=_FIT if name in ("residual", "studentized") else "none", lw=1)
     ticks = time_ticks(limits, axis) if axis.origin else number_ticks(limits, 9)
     for panel in panels:
@@ -122,17 +121,16 @@ def _draw_fit(page: Page, report: Report, deadline: Deadline) -> None:
             page.skip(0.1)
             for line in answers.lines:
                 page.write(textwrap.wrap(line, 100, subsequent_indent="    ", break_on_hyphens=False), 9, colour)
-    if "selection" in reply or "history" in reply["solver"]:
+    if reply.selection or reply.solver.history:
         _draw_scores(page, reply)
 
 
-def _write_title(page: Page, report: Report, stretches: list[Array]) -> None:
-    reply = report.reply
-    text, letters = equation(report, stretches)
-    notes = [*letters, f"order {reply['order']}"]
-    if (r_squared := reply["statistics"]["r_squared"]) is not None:
+def _write_title(page: Page, fit: Fit, reply: FitReply, stretches: list[Array]) -> None:
+    text, letters = equation(fit, stretches)
+    notes = [*letters, f"order {reply.order}"]
+    if (r_squared := reply.statistics.r_squared) is not None:
         notes.append(f"R² = {r_squared:.6g}")
-    notes += sorted({warning.code.replace("_", " ") for warning in reply["warnings"]})
+    notes += sorted({warning.code.replace("_", " ") for warning in reply.warnings})
     for paragraph in text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes):
         lines = textwrap.wrap(paragraph, 86, break_on_hyphens=False)
         page.write([line.replace(NO_BREAK, " ") for line in lines], 10.5)
@@ -182,18 +180,19 @@ def _mark_solutions(panel: Panel, answers: Answers, view: View) -> None:
 
 
 def _draw_scores(page: Page, reply: FitReply) -> None:
-    if "selection" in reply:
-        candidates = reply["selection"]["candidates"]
-        steps = np.array([candidate["order"] for candidate in candidates], float)
+    if reply.selection:
+        candidates = reply.selection.candidates
+        steps = np.array([candidate.order for candidate in candidates], float)
         lines = {
-            label: np.array([candidate.get(key) for candidate in candidates], float)
+            label: np.array([getattr(candidate, key) for candidate in candidates], float)
             for key, label in (("rmse", "fit"), ("cv_rmse", "leave one out"), ("truth_rmse", "against truth"))
-            if key in candidates[0]
+            if key in vars(candidates[0])
         }
-        x_name, y_name = f"order ({reply['order']} chosen)", "RMS error"
+        x_name, y_name = f"order ({reply.order} chosen)", "RMS error"
     else:
-        history = reply["solver"]["history"]
-        steps, lines = np.array(history["epoch"], float), {"": np.array(history["mean_loss"])}
+        history = reply.solver.history
+        assert history
+        steps, lines = np.array(history.epoch, float), {"": np.array(history.mean_loss)}
         x_name, y_name = "epoch", "mean loss"
     positive = np.concatenate([values[values > 0] for values in lines.values()])
     if is_log := bool(len(positive) and positive.max() > 20 * positive.min()):
@@ -202,10 +201,10 @@ def _draw_scores(page: Page, reply: FitReply) -> None:
     panel, limits = Panel(page, 1.2, y_name), padded_range([steps])
     for (label, values), colour in zip(lines.items(), (_POINTS, _FIT, _TRUTH), strict=False):
         panel.plot(steps, values, marker="." if len(steps) < 60 else "", color=colour, label=label)
-    if "selection" in reply:
-        panel.plot([reply["order"]] * 2, padded_range(list(lines.values())), in_view=False, color="grey", ls=":")
+    if reply.selection:
+        panel.plot([reply.order] * 2, padded_range(list(lines.values())), in_view=False, color="grey", ls=":")
     panel.finish(limits, number_ticks(limits, 11, whole=True), x_name, is_log)
-    if "selection" in reply:
+    if reply.selection:
         panel.legend()
     page.skip(0.5)
 

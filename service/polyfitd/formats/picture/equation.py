@@ -8,10 +8,9 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.fit import Fit
 from polyfitd.numerics.arrays import EPSILON, Array
-from polyfitd.numerics.chebyshev import Domain
-from polyfitd.numerics.polynomial.power_basis import to_powers
-from polyfitd.operations.report import Report
+from polyfitd.numerics.kernels.powers import to_powers
 
 NO_BREAK = "\xa0"
 _TOLERANCE = 5e-4  # of the curve's height
@@ -28,16 +27,16 @@ class _Form(NamedTuple):
     most_digits: int
 
 
-def equation(report: Report, stretches: list[Array]) -> tuple[str, list[str]]:
+def equation(fit: Fit, stretches: list[Array]) -> tuple[str, list[str]]:
     """The equation, and what its letters mean. It holds at the x of each stretch, judged by the height there."""
-    axis = report.polynomial.axis
-    scatter = float(np.median(np.abs(report.fit.residuals[:1000])))  # the scale to judge a level curve by
-    curves = [report.polynomial.at_numbers(x, Deadline()) for x in stretches]
+    axis = fit.polynomial.axis
+    scatter = float(np.median(np.abs(fit.used(fit.residuals)[:1000])))  # the scale to judge a level curve by
+    curves = [fit.polynomial.at_numbers(x, Deadline()) for x in stretches]
     allowances = [_TOLERANCE * max(np.ptp(y), scatter) + 64 * EPSILON * np.abs(y).max() for y in curves]
     x, y = np.concatenate(stretches), np.concatenate(curves)
     allowed = np.repeat(allowances, [len(curve) for curve in curves])
 
-    for form in _forms(report):
+    for form in _forms(fit):
         t = (x - form.centre) / form.scale
         rounding = 2 * EPSILON * polyval(np.abs(t), np.abs(form.coefficients))  # in the reader's own arithmetic
         for digits in range(6, form.most_digits + 1):
@@ -54,14 +53,14 @@ def equation(report: Report, stretches: list[Array]) -> tuple[str, list[str]]:
     return _NONE, []
 
 
-def _forms(report: Report) -> Iterator[_Form]:
+def _forms(fit: Fit) -> Iterator[_Form]:
     """The reply's own coefficients, while few digits do; then about a round number near the middle."""
-    origin, (low, high) = report.reply["origin"], report.fit.design.domain
-    yield _Form(list(report.reply["coefficients"]), origin if isinstance(origin, float) else 0.0, 1.0, 9)
+    origin, (low, high) = fit.origin, fit.polynomial.domain
+    yield _Form(fit.coefficients.tolist(), origin if isinstance(origin, float) else 0.0, 1.0, 9)
     half = (high - low) / 2
     centre, scale = round(low + half, 1 - math.floor(math.log10(half))), float(f"{half:.1e}")
-    domain = Domain((low - centre) / scale, (high - centre) / scale)
-    yield _Form(to_powers(report.polynomial.coefficients, domain, 0.0), centre, scale, 17)
+    powers = to_powers(fit.polynomial.coefficients, (low - centre) / scale, (high - centre) / scale, 0.0)
+    yield _Form(powers.tolist(), centre, scale, 17)
 
 
 def _variable(name: str, form: _Form) -> str:

@@ -17,34 +17,37 @@ _POOR_FIT = 0.001
 
 @dataclass
 class Description:
-    """A STATISTICS record for each series, and `errors` (S, 2, T): each coefficient's standard error and -abs(t)."""
+    """A STATISTICS record for each series, and what its uncertainty consists of, in the caller's units."""
 
     solution: Solution
     figures: Records
-    errors: Array
+    errors: Array  # (S, 2, T): each coefficient's standard error, and -abs(t)
+    domains: Array  # (S, 2)
+    model_factor: Array  # (S, T, T): F, where F F' is the covariance of the Chebyshev coefficients
+    covariance: Array  # (S, T, T), of the reported coefficients
     chi_squared_p_values: Array | None = None
 
     @classmethod
     def of(cls, solution: Solution, is_sigma: bool) -> "Description":
         design, system, constraints = solution.design, solution.system, solution.system.subspace.constraints_of(0)
-        figures, errors = np.zeros(len(design.frames), STATISTICS), np.zeros(system.z.shape)
+        shape, figures = system.inverse.shape, np.zeros(len(design.frames), STATISTICS)
+        arrays = np.zeros(system.z.shape), np.empty((shape[0], 2)), np.zeros(shape), np.zeros(shape)
         is_about_zero = constraints.fixed.get(0) == 0
         contains_baseline = not constraints.through and len(constraints.fixed) == is_about_zero
         points = design.x, design.y, design.weights, solution.residuals, design.frames, system.states
         fits = system.summary.sums, system.factor, solution.powers, solution.model, solution.power_factor
-        described = cls(solution, figures, errors)
-        if describe(*points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, figures, errors):
+        described = cls(solution, figures, *arrays)
+        if describe(
+            *points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, figures, *arrays
+        ):
             described._clear_those_pinned_down()
+        special.fdtrc(figures["f_dof"], figures["dof"], figures["f_statistic"], out=figures["f_p_value"])
         if is_sigma:
             p_values = special.chdtrc(figures["dof"], figures["rss"])
             p_values[~system.states["is_least_squares"] | (figures["dof"] == 0)] = np.nan
             figures["concerns"][p_values < _POOR_FIT] |= Concern.POOR_FIT.value
             described.chi_squared_p_values = p_values
         return described
-
-    @lazy
-    def f_p_values(self) -> Array:
-        return special.fdtrc(self.figures["f_dof"], self.figures["dof"], self.figures["f_statistic"])
 
     @lazy
     def p_values(self) -> Array:

@@ -3,6 +3,7 @@
 Shapes are written with S for the number of series, N for their points in all, and T for the most terms of any.
 """
 
+from collections import namedtuple
 from enum import IntEnum
 from typing import Annotated, Any
 
@@ -58,6 +59,8 @@ FRAME = record_type(
     int64="start stop count terms status",
     float64="x_low x_high low high origin y_centre y_scale y_size height root_weight_scale least_weight",
 )
+
+FrameValues: Any = namedtuple("FrameValues", FRAME.names or ())  # type: ignore[misc] # one record, as Python numbers
 
 # What a series needs next on its way to a least-squares fit.
 DONE, REPORT, REFINE, REFLECT, INTERPOLATE = range(5)

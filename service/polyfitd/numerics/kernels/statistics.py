@@ -1,13 +1,14 @@
 """How well each fit matches its points, with the conventions of R's lm. NaN stands for undefined."""
 
 import math
+from collections import namedtuple
 from enum import IntFlag
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.numerics.kernels.compiler import Cube, Matrix, OutCube, Vector, array_of, kernel, routine
+from polyfitd.numerics.kernels.compiler import Cube, Matrix, OutCube, OutMatrix, Vector, array_of, kernel, routine
 from polyfitd.numerics.kernels.double_double import add, at, divide, larger, multiply, smaller, subtract, tally
 from polyfitd.numerics.kernels.formula import WORK_SHAPE, is_reproduced
 from polyfitd.numerics.kernels.records import Frames, OutStates, Record, Records, Status, record_type
@@ -35,8 +36,9 @@ STATISTICS = record_type(
     int64=" ".join(REPORTED.split()[:3]),
     float64=" ".join(REPORTED.split()[3:]) + " error_scale reading_sd t_dof f_dof tolerance",
     uint8="concerns",
-    bool="is_rounding",
+    bool="is_rounding has_covariance has_overflow",
 )
+FigureValues: Any = namedtuple("FigureValues", STATISTICS.names or ())  # type: ignore[misc]
 OutStatistics = Annotated[Records, array_of(STATISTICS, is_written=True)]
 
 MOST_WOBBLE = 2.5  # the curve's largest standard error, in those of one reading
@@ -137,13 +139,12 @@ def _compare_with_baseline(
 
 @routine
 def _set_error_scales(frame: Record, state: Record, is_sigma: bool, figures: Record) -> None:
-    figures.t_dof = figures.dof
     if state.error_scale > 0 and state.is_converged:
         figures.residual_sd = figures.reading_sd = state.robust_scale * frame.y_scale * frame.root_weight_scale
-        figures.error_scale = state.error_scale * frame.y_scale
+        figures.error_scale, figures.t_dof = state.error_scale * frame.y_scale, figures.dof
     elif state.is_least_squares and figures.dof:
         figures.residual_sd = math.sqrt(state.weighted_squares / figures.dof) * frame.y_scale * frame.root_weight_scale
-        figures.reading_sd, figures.t_dof = (1.0, np.inf) if is_sigma else (figures.residual_sd, figures.t_dof)
+        figures.reading_sd, figures.t_dof = (1.0, np.inf) if is_sigma else (figures.residual_sd, float(figures.dof))
         figures.error_scale = figures.reading_sd / frame.root_weight_scale
 
 
@@ -160,6 +161,20 @@ def _set_errors(powers: Array, power_factor: Array, is_testable: bool, figures: 
         errors[0, j], errors[1, j] = error, -abs(powers[j]) / error if error and is_testable else np.nan
         if figures.error_scale >= 0 and not math.isfinite(abs(powers[j]) + 1e3 * error):
             return False
+    return True
+
+
+@routine
+def _set_covariance(power_factor: Array, standard_errors: Array, scale: float, covariance: Array) -> bool:
+    """False if it leaves the range of float64."""
+    for i in range(len(covariance) if scale else 0):
+        if not (standard_errors[i] == 0 or 1e-153 < standard_errors[i] < 1e154):
+            return False
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(len(covariance)):
+                total = tally(total, (power_factor[i, k] * scale) * (power_factor[j, k] * scale))
+            covariance[i, j] = covariance[j, i] = total
     return True
 
 
@@ -194,14 +209,18 @@ def describe(
     is_sigma: bool,
     statistics: OutStatistics,
     errors: OutCube,
+    domains: OutMatrix,
+    model_factor: OutCube,
+    covariance: OutCube,
 ) -> int:
-    """Fill `statistics` (S) and `errors` (S, 2, T). Returns the number of series that may swing between points."""
+    """Fill the arrays that `Description` holds. Returns the number of series that may swing between their points."""
     work, unsure = np.empty(WORK_SHAPE), 0
     for s in range(len(frames)):
         frame, state, figures = frames[s], states[s], statistics[s]
         figures.rmse = figures.mae = figures.max_error = figures.r_squared = figures.adjusted_r_squared = np.nan
         figures.residual_sd = figures.aic = figures.aicc = figures.bic = figures.f_statistic = np.nan
         figures.durbin_watson = figures.error_scale = figures.reading_sd = figures.t_dof = figures.f_dof = np.nan
+        domains[s, 0], domains[s, 1] = frame.low, frame.high
         if state.status:
             continue
         points, squares, terms = slice(frame.start, frame.stop), state.weighted_squares, frame.terms
@@ -225,6 +244,11 @@ def describe(
             state.status = Status.RSS_OVERFLOWS.value
         elif not _set_errors(powers[s], power_factor[s], is_testable, figures, errors[s]):
             state.status = Status.INTERVAL_OVERFLOWS.value
+        figures.has_overflow = state.status != 0
+        figures.has_covariance = _set_covariance(power_factor[s], errors[s, 0], figures.error_scale, covariance[s])
+        for k in range(terms):
+            for j in range(terms):
+                model_factor[s, k, j] = factor[s, k, j] * figures.error_scale
 
         has_errors, concerns = figures.error_scale >= 0, 0 if state.is_converged else _NOT_CONVERGED
         concerns |= _NO_DOF if not figures.dof else _NO_UNCERTAINTY if state.is_converged and not has_errors else 0

@@ -35,7 +35,7 @@ class Spreads:
     ) -> Array:
         """(4, S, k): the confidence band's low and high, then the prediction band's. NaN where there is none."""
         out = np.empty((4, *y.shape))
-        arguments = (self.factors, series.domains, self._quantiles(confidence, deadline), *noise, x, y, out, flags)
+        arguments = (self.factors, series.domains, self.quantiles(confidence, deadline), *noise, x, y, out, flags)
         in_slices(fill_bands.compiled, arguments, y.size, 16 + self.factors.shape[1] ** 2, deadline)
         return out
 
@@ -51,13 +51,13 @@ class Spreads:
         deadline: Deadline,
     ) -> Array:
         """(3, solutions): the low end, the high end and the standard error. NaN where there is none."""
-        out, quantiles = np.empty((3, len(roots.x))), self._quantiles(confidence, deadline)
+        out, quantiles = np.empty((3, len(roots.x))), self.quantiles(confidence, deadline)
         known = (series.coefficients, series.domains, self.factors, quantiles, *noise)
         arguments = (*known, y, *roots, is_exact, out, flags)
         in_slices(fill_intervals.compiled, arguments, len(roots.x), 20 * self.factors.shape[1] ** 3, deadline)
         return out
 
-    def _quantiles(self, confidence: float, deadline: Deadline) -> Array:
+    def quantiles(self, confidence: float, deadline: Deadline) -> Array:
         if len(self.dofs) == 1:
             return np.array([quantile(self.dofs.item(), confidence)])
         deadline.check()

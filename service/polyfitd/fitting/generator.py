@@ -1,4 +1,4 @@
-"""/v1/generate: points from a spec."""
+"""Points from a generator's spec."""
 
 from functools import partial
 

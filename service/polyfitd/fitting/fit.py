@@ -1,0 +1,299 @@
+"""One fitted polynomial, with each part of the reply worked out when first read."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polyfitd.fitting.fits import Fits
+from polyfitd.fitting.notices import word_concerns
+from polyfitd.fitting.polynomial import Polynomial
+from polyfitd.fitting.questions import question
+from polyfitd.lazy import lazy
+from polyfitd.numerics.arrays import Array, Mask, require_finite
+from polyfitd.numerics.generators import Truth
+from polyfitd.numerics.inference.leverage import diagnose
+from polyfitd.numerics.kernels.records import FrameValues
+from polyfitd.numerics.kernels.statistics import REPORTED, Concern, FigureValues
+from polyfitd.numerics.polynomial.formula import Formula
+from polyfitd.numerics.polynomial.series import chebyshev_values
+from polyfitd.refusal import Refusal
+from polyfitd.schemas import replies
+from polyfitd.schemas.answers import EvaluateReply, InvertReply, Notice, SampledCurve
+from polyfitd.schemas.evaluation import Evaluate, Invert
+from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, CurveWithBands
+
+_REPORTED = REPORTED.split()
+_LOSES_PRECISION = Concern.COEFFICIENTS_LOSE_PRECISION.value
+_TRUTH_SAMPLES = 1001
+
+
+class Fit:
+    """Its attributes have the names, and meanings, of the fields of a reply. Call it for its values at some x."""
+
+    fits: Fits
+    index: int
+    frame: FrameValues
+    _truth: Truth | None
+    _add_solutions: Callable[[int], None] | None
+
+    def __init__(
+        self, fits: Fits, index: int, truth: Truth | None = None, add_solutions: Callable[[int], None] | None = None
+    ) -> None:
+        """Series `index` of `fits`; raises its Refusal if it has no fit. `add_solutions` may limit an inversion."""
+        if fault := fits.fault(index):
+            raise Refusal(*fault)
+        frame = FrameValues._make(fits.points.design.frames.item(index))
+        vars(self).update(fits=fits, index=index, frame=frame, _truth=truth, _add_solutions=add_solutions)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Fit cannot be changed.")
+
+    def __repr__(self) -> str:
+        return f"Fit(order={self.order}, origin={self.origin!r}, coefficients={self.coefficients.tolist()})"
+
+    def __call__(self, x: ArrayLike) -> Any:
+        """The values at x: an array of its shape, or one float for one x."""
+        shape = np.shape(x)
+        values = self.evaluate(np.ravel(x) if len(shape) > 1 else x).y
+        return values.reshape(shape) if shape else values.item()
+
+    def evaluate(self, x: ArrayLike, **options: Any) -> EvaluateReply:
+        """Values, derivatives, integrals or bands. The options are those of /v1/evaluate."""
+        asked = question(Evaluate, {"x": x, **options})
+        return self.polynomial.evaluate(asked, self.fits.options.confidence, self.fits.deadline)
+
+    def invert(self, y: ArrayLike, **options: Any) -> InvertReply:
+        """Every x that gives each y, with its interval. The options are those of /v1/invert."""
+        asked = question(Invert, {"y": y, **options})
+        return self.polynomial.invert(asked, self.fits.options.confidence, self.fits.deadline, "/invert")
+
+    def curve(self, **options: Any) -> SampledCurve:
+        """The fit at evenly spaced x. The options are those of a request's `curve`, and `bands`."""
+        fitted = self.fits.options
+        given = {name: getattr(fitted.curve, name) for name in fitted.curve.changed()} if fitted.curve else {}
+        asked = question(CurveWithBands, {"bands": fitted.bands} | given | options)
+        return self.curve_at(self.sample_x(asked), asked.bands)
+
+    @property
+    def order(self) -> int:
+        return self.frame.terms - 1
+
+    @property
+    def origin(self) -> float | datetime:
+        """A time is in UTC."""
+        origins = self.fits.points.axes.origins
+        origin: float | datetime = self.frame.origin if origins is None else origins.item(self.index)
+        return origin
+
+    @property
+    def time_unit(self) -> str | None:
+        return None if self.fits.points.axes.origins is None else self.fits.options.time_unit
+
+    @property
+    def coefficients(self) -> Array:
+        """Of powers of x - origin, constant term first."""
+        return self.fits.solution.powers[self.index, : self.frame.terms].copy()
+
+    @lazy
+    def residuals(self) -> Array:
+        """y - fit in input order; NaN where a value was missing."""
+        frame, fits = self.frame, self.fits
+        residuals = fits.solution.residuals[frame.start : frame.stop]
+        if frame.y_scale != 1:
+            residuals = residuals * frame.y_scale
+        if self.is_used is not None and fits.points.is_complete is not None:
+            residuals, is_left_out = self.in_input_order(residuals), fits.points.is_complete[self.rows] & ~self.is_used
+            if is_left_out.any():
+                x = self.polynomial.axis.numbers(fits.dataset.x[self.rows][is_left_out], "/points/x")
+                with np.errstate(over="ignore"):
+                    misses = fits.dataset.y[self.rows][is_left_out] - self.polynomial.at_numbers(x, fits.deadline)
+                residuals[is_left_out] = require_finite(misses, "The residual of a point of weight 0", "Remove it.")
+        residuals.setflags(write=False)  # the statistics may yet read them
+        return residuals
+
+    @lazy
+    def formula(self) -> str | None:
+        if self.figures.concerns & _LOSES_PRECISION:
+            return str(self.centred_formula) if self.centred_formula else None
+        return str(Formula(self.fits.solution.powers[self.index].tolist()[: self.frame.terms], self.frame.origin))
+
+    @lazy
+    def statistics(self) -> replies.Statistics:
+        figures, p_values = self.figures, self.fits.description.chi_squared_p_values
+        statistics = replies.Statistics(**dict(zip(_REPORTED, [v if v == v else None for v in figures], strict=False)))
+        if p_values is not None:
+            statistics.chi_squared = figures.rss
+            statistics.reduced_chi_squared = figures.rss / figures.dof if figures.dof else None
+            statistics.chi_squared_p_value = _or_none(p_values.item(self.index))
+        return statistics
+
+    @lazy
+    def uncertainty(self) -> replies.Uncertainty | None:
+        if math.isnan(self.figures.error_scale):
+            return None
+        described, (low, high), own = self.fits.description, self.fits.intervals, (self.index, slice(self.frame.terms))
+        return replies.Uncertainty(
+            standard_errors=described.errors[self.index, 0, own[1]],
+            p_values=described.p_values[own],
+            low=low[own],
+            high=high[own],
+            covariance=described.covariance[(*own, own[1])] if self.figures.has_covariance else None,
+        )
+
+    @lazy
+    def warnings(self) -> list[Notice]:
+        options = self.fits.options
+        notices = word_concerns(self) if self.figures.concerns else []
+        asked = [notice for answer in (self.evaluation, self.inversion) if answer for notice in answer.warnings]
+        if (curve := options.curve) and (curve.x_min is not None or curve.x_max is not None):
+            asked += self.polynomial.curve_warnings(self.sample_x(curve))
+        if options.bands:
+            asked += self.polynomial.why_no_intervals(None)
+        for notice in asked:  # where the fit has no uncertainty, its own warning gives the reason
+            if notice not in notices and not (notice.code == "no_uncertainty" and self.uncertainty is None):
+                notices.append(notice)
+        return notices
+
+    @lazy
+    def solver(self) -> replies.Solver:
+        options, solution = self.fits.options, self.fits.solution
+        states = solution.system.states
+        converged, iterations = states["is_converged"].item(self.index), states["iterations"].item(self.index)
+        solver = replies.Solver(method=options.method, loss=options.loss, converged=converged, iterations=iterations)
+        if history := solution.histories.get(self.index):
+            solver.history = replies.History(epoch=history.epochs, mean_loss=history.mean_losses)
+        return solver
+
+    @property
+    def model(self) -> dict[str, Any]:
+        """A plain dict to store, for `polyfitd.evaluate` and `polyfitd.invert`."""
+        return self.polynomial.to_model()
+
+    @lazy
+    def selection(self) -> replies.OrderChoice | None:
+        if (candidates := self.fits.candidates) is None:
+            return None
+        listed = []
+        for order, (_, rmse, aicc, bic, cv_rmse, is_listed, is_pinned_down) in enumerate(
+            candidates.scores[self.index].tolist()
+        ):
+            if is_listed:
+                scores = {"aicc": _or_none(aicc), "bic": _or_none(bic), "cv_rmse": _or_none(cv_rmse)}
+                listed.append(each := replies.Candidate(order=order, rmse=rmse, **scores, ruled_out=None))
+                if not is_pinned_down:
+                    each.ruled_out = "unstable_between_points"
+                if self._truth:
+                    each.truth_rmse = self._distance(candidates.chebyshev(self.index, order), self._truth)
+        criterion = (self.fits.options.selection or DEFAULT_SELECTION).criterion
+        return replies.OrderChoice(criterion=criterion, candidates=listed)
+
+    @lazy
+    def evaluation(self) -> EvaluateReply | None:
+        options, deadline = self.fits.options, self.fits.deadline
+        return options.evaluate and self.polynomial.evaluate(
+            options.evaluate, options.confidence, deadline, "/evaluate"
+        )
+
+    @lazy
+    def inversion(self) -> InvertReply | None:
+        options, deadline = self.fits.options, self.fits.deadline
+        asked, confidence = options.invert, options.confidence
+        return asked and self.polynomial.invert(asked, confidence, deadline, "/invert", self._add_solutions)
+
+    @lazy
+    def diagnostics(self) -> replies.Diagnostics:
+        figures, solution = self.figures, self.fits.solution
+        is_noise = figures.is_rounding and math.isfinite(figures.t_dof)
+        columns = diagnose(solution.one(self.index), math.nan if is_noise else figures.reading_sd)
+        leverage, studentized, distances = map(self.in_input_order, columns)
+        found = replies.Diagnostics(leverage=leverage, studentized_residuals=studentized, cooks_distance=distances)
+        if solution.robust_weights is not None:
+            found.robust_weights = self.in_input_order(solution.robust_weights[self.frame.start : self.frame.stop])
+        return found
+
+    def reply(self) -> replies.FitReply:
+        """What the options ask for, with the answer first."""
+        options = self.fits.options
+        reply = replies.FitReply(order=self.order, origin=self.origin)  # type: ignore[call-arg]
+        if self.time_unit:
+            reply.time_unit = self.time_unit
+        reply.coefficients, reply.formula, reply.warnings = self.coefficients, self.formula, self.warnings
+        if options.evaluate:
+            reply.evaluation = self.evaluation
+        if options.invert:
+            reply.inversion = self.inversion
+        if (columns := self.fits.dataset.columns) and not self.fits.dataset.ids:
+            reply.columns, reply.warnings = dict(columns), [*self.warnings, *self.fits.dataset.warnings]
+        reply.statistics, reply.uncertainty, reply.solver = self.statistics, self.uncertainty, self.solver
+        if self.fits.candidates:
+            reply.selection = self.selection
+        reply.model = self.model
+        if curve := options.sampled_curve:
+            reply.curve = self.curve_at(self.sample_x(curve), options.bands)
+        if options.residuals:
+            reply.residuals = self.residuals
+        if options.diagnostics:
+            reply.diagnostics = self.diagnostics
+        return reply
+
+    # The rest serves the parts above, and the writers of tables and pictures.
+
+    @lazy
+    def figures(self) -> FigureValues:
+        figures = FigureValues._make(self.fits.description.figures.item(self.index))
+        if figures.has_overflow and (fault := self.fits.fault(self.index)):
+            raise Refusal(*fault)
+        return figures
+
+    @lazy
+    def polynomial(self) -> Polynomial:
+        _ = self.figures  # which refuses an uncertainty that overflows
+        return Polynomial(self.fits.polynomials.take(self.index, self.frame.terms))
+
+    @lazy
+    def centred_formula(self) -> Formula | None:
+        frame = self.frame
+        return Formula.centred(self.polynomial.coefficients, frame.low, frame.high, self.figures.tolerance)
+
+    @property
+    def rows(self) -> slice:
+        """Of the dataset."""
+        return slice(*self.fits.dataset.offsets[self.index : self.index + 2].tolist())
+
+    @property
+    def is_used(self) -> Mask | None:
+        """For each of its rows; None where every row of the dataset is."""
+        return None if (is_used := self.fits.points.is_used) is None else is_used[self.rows]
+
+    @property
+    def x_range(self) -> tuple[float, float]:
+        return self.frame.x_low, self.frame.x_high
+
+    def used(self, values: Array) -> Array:
+        return values if self.is_used is None else values[self.is_used]
+
+    def in_input_order(self, values: Array) -> Array:
+        if self.is_used is None:
+            return values
+        spread = np.full(len(self.is_used), np.nan)
+        spread[self.is_used] = values
+        return spread
+
+    def sample_x(self, curve: Curve) -> Array:
+        return self.polynomial.sample_x(curve, self.x_range)
+
+    def curve_at(self, x: Array, has_bands: bool) -> SampledCurve:
+        confidence = self.fits.options.confidence if has_bands else None
+        return self.polynomial.curve_at(x, confidence, self.fits.deadline, self._truth)
+
+    def _distance(self, chebyshev: Array, truth: Truth) -> float:
+        x = np.linspace(*(domain := (self.frame.low, self.frame.high)), _TRUTH_SAMPLES)
+        return math.hypot(*chebyshev_values(chebyshev, domain, x, self.fits.deadline) - truth(x)) / math.sqrt(len(x))
+
+
+def _or_none(value: float) -> float | None:
+    return value if math.isfinite(value) else None

@@ -1,0 +1,149 @@
+"""The fits of many series at once, as arrays with a row for each. One fit is a batch of one."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+
+from polyfitd.deadline import Deadline
+from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.messages import word_failure
+from polyfitd.fitting.points import Points
+from polyfitd.fitting.polynomials import Polynomials
+from polyfitd.lazy import lazy
+from polyfitd.numerics.arrays import Array
+from polyfitd.numerics.failure import Figures, Unsolvable
+from polyfitd.numerics.inference.order_choice import Candidates, choose_order
+from polyfitd.numerics.inference.statistics import Description
+from polyfitd.numerics.kernels.records import Status
+from polyfitd.numerics.kernels.statistics import Concern
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED, Constraints, Subspace
+from polyfitd.numerics.linear.solution import Solution
+from polyfitd.numerics.linear.summary import Summary
+from polyfitd.numerics.polynomial.bands import Spreads
+from polyfitd.numerics.polynomial.series import Series, chebyshev_values, power_values
+from polyfitd.numerics.solvers.descent.run import Descent
+from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.least_squares import least_squares
+from polyfitd.numerics.solvers.loss import Loss
+from polyfitd.numerics.solvers.monotonic import Monotonic
+from polyfitd.numerics.solvers.quantile import Quantile
+from polyfitd.numerics.solvers.robust import Bisquare, Huber
+from polyfitd.refusal import Fault
+from polyfitd.schemas.fit import DEFAULT_DESCENT, DEFAULT_SELECTION, FitOptions
+
+_THROUGH_TOLERANCE = 1e-6  # of the size of y
+_MATRIX_ENTRIES_AT_A_TIME = 2**16  # series times terms²: bounds both memory and the time between looks at the clock
+
+
+class Fits:
+    """Making one solves every series. Each has a status, and fails alone."""
+
+    def __init__(self, dataset: Dataset, options: FitOptions, deadline: Deadline) -> None:
+        self.dataset, self.options, self.deadline = dataset, options, deadline
+        self.points = Points.of(dataset, options, deadline)
+        design, figures, subspace = self.points.design, dict[int, Figures](), UNCONSTRAINED
+        is_constrained = options.fixed or options.through or options.ridge or not options.intercept
+        summary = Summary.of(design)
+        self.candidates: Candidates | None = None
+        if options.order == "auto":
+            constraints_of = self._constraints_of if is_constrained else None
+            criterion, is_sigma = (options.selection or DEFAULT_SELECTION).criterion, dataset.sigma is not None
+            self.candidates = choose_order(design, summary, constraints_of, criterion, is_sigma, figures)
+        if is_constrained:
+            subspace = Subspace.of(design.frames, design.terms, self._constraints_of, deadline, figures)
+        self.solution = least_squares(design, summary, subspace, figures)
+        if loss := _choose_loss(options):
+            with np.errstate(all="ignore"):  # results are checked instead
+                loss.minimise(self.solution)
+        if options.through:
+            self.solution.for_each(_require_through_points)
+
+    @classmethod
+    def in_parts(cls, dataset: Dataset, options: FitOptions, deadline: Deadline) -> Iterator["Fits"]:
+        """The fits of a run of series at a time."""
+        count, length = len(dataset.offsets) - 1, _MATRIX_ENTRIES_AT_A_TIME // max(16, (options.highest_order + 1) ** 2)
+        for first in range(0, count, length):
+            deadline.check()
+            yield cls(dataset.part(first, min(count, first + length)), options, deadline)
+
+    def __len__(self) -> int:
+        return len(self.dataset.offsets) - 1
+
+    def fault(self, series: int) -> Fault | None:
+        """Why that series has no fit. Overflow in its statistics counts once `description` has been read."""
+        if not (status := self.solution.system.states["status"].item(series)):
+            return None
+        _, _, count, terms, *_ = self.points.design.frames.item(series)
+        figures = self.solution.figures.get(series, ())
+        return self.points.faults.get(series) or word_failure(status, figures, terms, count, self.options)
+
+    @lazy
+    def description(self) -> Description:
+        description = Description.of(self.solution, self.dataset.sigma is not None)
+        if (dropped := self.points.dropped) is not None:
+            description.figures["dropped"] = dropped
+            description.figures["concerns"][dropped > 0] |= Concern.POINTS_DROPPED.value
+        return description
+
+    @lazy
+    def polynomials(self) -> Polynomials:
+        described, dataset = self.description, self.dataset
+        spreads = Spreads(
+            described.model_factor, described.figures["reading_sd"].copy(), described.figures["t_dof"].copy()
+        )
+        series = Series(self.solution.model, described.domains)
+        if dataset.sigma is not None:
+            return Polynomials(series, self.points.axes, spreads, "sigma")
+        return Polynomials(series, self.points.axes, spreads, "none" if dataset.weights is None else "weights")
+
+    @lazy
+    def intervals(self) -> tuple[Array, Array]:
+        """The low and high ends (S, T) for the coefficients."""
+        described, powers = self.description, self.solution.powers
+        assert self.polynomials.spreads
+        quantiles = self.polynomials.spreads.quantiles(self.options.confidence, self.deadline)
+        margins = described.errors[:, 0] * quantiles[:, None]
+        return powers - margins, powers + margins
+
+    def _constraints_of(self, series: int) -> Constraints:
+        options, origins = self.options, self.points.axes.origins
+
+        def number(x: float | datetime) -> float:
+            if origins is None or not isinstance(x, datetime):
+                return x if isinstance(x, float) else math.nan  # a mismatch, for which every series has a fault
+            return self.points.axes.one(series).one_x_in(x, "").item()
+
+        through = [(number(x), y) for x, y in options.through or ()]
+        return Constraints(options.held, through, options.ridge, options.ridge_intercept)
+
+
+def _choose_loss(options: FitOptions) -> Loss | None:
+    """None where the least-squares fit is the answer."""
+    match options.method, options.loss, options.monotonic:
+        case "closed_form", "squared", None:
+            return None
+        case "closed_form", "squared", direction:
+            return Monotonic(1.0 if direction == "increasing" else -1.0)
+        case "closed_form", "absolute", None:
+            return Quantile()
+        case "closed_form", "huber", None:
+            return Huber()
+        case "closed_form", "bisquare", None:
+            return Bisquare()
+        case "gradient_descent", "squared" | "absolute", None:
+            settings = DescentSettings(**dict(options.gradient_descent or DEFAULT_DESCENT))
+            return Descent(settings, options.loss == "squared")
+    raise AssertionError("the schema allows a pairing that has no solver")
+
+
+def _require_through_points(one: Solution) -> None:
+    """The exact fit meets them, but its rounded coefficients may not, at a point far from the data."""
+    design, frame = one.design, one.design.frame
+    x, y = np.array(one.system.subspace.constraints_of(0).through).T
+    by_model = chebyshev_values(one.model[0], design.domain, x, design.deadline)
+    by_powers = power_values(one.powers[0], frame["origin"], x, design.deadline)
+    allowed = _THROUGH_TOLERANCE * max(np.abs(y).max(), frame["y_size"] * frame["y_scale"])
+    if not (is_met := np.fmin(np.abs(by_model - y), np.abs(by_powers - y)) <= allowed).all():
+        raise Unsolvable(Status.THROUGH_MISSED, int(is_met.argmin()))

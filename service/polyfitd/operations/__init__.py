@@ -1,1 +1,0 @@
-"""One plain function per route: a request in, a reply out. Nothing here knows HTTP."""
