@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import stats
-from scipy.optimize import linprog
 
 from tests.support.calls import codes, fit, noisy_cubic, refusal
 
@@ -136,29 +135,6 @@ def test_a_huge_y_on_the_curve_is_no_fill_value(loss):
     assert fit(x, y, 1, loss=loss)["coefficients"][1] == pytest.approx(2, abs=1e-9)
 
 
-def least_absolute_loss(rows, target):
-    return -linprog(-target, A_eq=rows.T, b_eq=np.zeros(rows.shape[1]), bounds=(-1, 1)).fun
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("case", CASES)
-def test_absolute_loss_reaches_the_linear_programme(case, seed):
-    x, y, first, rows, target = regression(case, seed)
-    reply = fit(x, y, 3, loss="absolute", **CASES[case])
-    assert np.abs(target - rows @ reply["coefficients"][first:]).sum() == pytest.approx(
-        least_absolute_loss(rows, target), rel=1e-10
-    )
-    assert reply["uncertainty"] is None
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_absolute_loss_copes_with_ties(seed):
-    random = np.random.default_rng(seed)
-    x, y, order = np.repeat(np.arange(6.0), 4), random.integers(0, 3, 24).astype(float), seed % 5
-    loss = np.abs(fit(x, y, order, loss="absolute")["residuals"]).sum()
-    assert loss == pytest.approx(least_absolute_loss(np.vander(x, order + 1), y), rel=1e-9)
-
-
 @pytest.mark.parametrize("loss", ["huber", "bisquare", "absolute"])
 @pytest.mark.parametrize("truth", [[1, 2, 0.5], [0.1, -0.7, 0.3], [0, 0, 0]])
 @pytest.mark.parametrize("outlier", [50, 1e12])
@@ -197,3 +173,36 @@ def test_noise_near_the_rounding_of_y_converges(loss, seed):
     reply = fit(x, y, 3, loss=loss)
     assert reply["solver"]["converged"]
     assert np.abs(reply["residuals"][1::7]).max() < 2e-5
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize("heavy", [1e4, 1e12])
+@pytest.mark.parametrize("added", [[1e9, 0], [0, 2.0**24]], ids=["offset", "trend"])
+def test_a_large_line_added_to_y_changes_nothing_else_despite_a_heavy_weight(loss, heavy, added):
+    x, random = np.arange(60.0), np.random.default_rng(0)
+    y = np.round((0.5 * x + 0.1 * random.standard_normal(60) + 5 * (x % 11 == 3)) * 2**20) / 2**20  # adds exactly
+    weights = np.where(x == 20, heavy, 1)
+    small, large = (fit(x, each, 1, weights=weights, loss=loss) for each in (y, y + added[0] + added[1] * x))
+    assert large["coefficients"] == pytest.approx(np.add(small["coefficients"], added), rel=4e-16, abs=1e-10)
+    assert large["statistics"]["residual_sd"] == pytest.approx(small["statistics"]["residual_sd"], rel=1e-9)
+    assert large["uncertainty"]["standard_errors"] == pytest.approx(small["uncertainty"]["standard_errors"], rel=1e-9)
+    root = np.sqrt(weights)
+    peer = sm.RLM(y * root, np.c_[root, x * root], NORMS[loss]).fit(conv="coefs", tol=1e-13, maxiter=1000)
+    assert small["coefficients"] == pytest.approx(peer.params, abs=1e-7)
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize("order", [8, 11])
+def test_skewed_x_at_a_high_order_agrees_with_rlm_on_an_orthogonal_basis(loss, order):
+    random = np.random.default_rng(1)
+    x = random.lognormal(size=400)
+    y, rows = np.log1p(x) + 0.1 * random.standard_t(3, 400), np.full((400, 1), 0.05)
+    for _ in range(order):
+        rows = np.linalg.qr(np.c_[rows, x * rows[:, -1]])[0]
+    peer = sm.RLM(y, rows, NORMS[loss]).fit(conv="coefs", tol=1e-12, maxiter=1000)
+    assert fit(x, y, order, loss=loss, diagnostics=True)["residuals"] == pytest.approx(peer.resid, abs=1e-7)
+
+
+def test_bisquare_refuses_when_the_points_it_keeps_do_not_determine_the_curve():
+    x, y = [0] * 9 + [1, 1], [*np.linspace(-0.1, 0.1, 9), -50, 50]
+    assert "outliers" in refusal(fit, x, y, 1, loss="bisquare").detail

@@ -11,8 +11,8 @@ import numpy as np
 
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.kernels.compiler import OutMatrix, OutVector, Vector, array_of, kernel, routine
-from polyfitd.numerics.kernels.double_double import larger, smaller, tally
-from polyfitd.numerics.kernels.plain_sums import middle_of, project, series_values, solve_moments, unit_values
+from polyfitd.numerics.kernels.double_double import larger, smaller
+from polyfitd.numerics.kernels.plain_sums import median, middle_of, project, series_values, solve_moments, unit_values
 from polyfitd.numerics.kernels.records import Columns, Frames, OutStates, Record, Records, record_type
 from polyfitd.numerics.kernels.sums import BLOCK
 
@@ -61,13 +61,22 @@ def median_size(residuals: Array, roots: Array, low: float, high: float, scratch
 
 
 @routine
-def _begin(y: Array, roots: Array, frame: Record, run: Record, scratch: Array) -> None:
+def _begin(y: Array, roots: Array, frame: Record, state: Record, run: Record, scratch: Array) -> None:
+    run.phase = ENDED
+    if state.status:
+        return
+    state.is_converged, state.is_least_squares, state.iterations = True, False, 0
+    if state.largest_residual == 0:
+        state.robust_scale = 0.0
+        return
     # Where the curve is 0 its own size says nothing of rounding, so the smallest y stands in.
     smallest = largest = larger(frame.y_size, _EPSILON)
     centre = frame.y_centre / frame.y_scale
     for i in range(len(y)):
         smallest = smaller(smallest, abs(y[i] + centre) if y[i] + centre else largest)
-    run.typical_root = median_size(roots, roots[:0], 0.0, math.inf, scratch) if len(roots) else 1.0
+    for i in range(len(roots)):
+        scratch[i] = roots[i]
+    run.typical_root = median(scratch[: len(roots)]) if len(roots) else 1.0
     run.smallest_y, run.estimate_change, run.phase = smallest, math.inf, RUNNING
 
 
@@ -94,6 +103,51 @@ def _remaining_moves(before: Array, last: Array, run: Record) -> float:
     return larger(1.0, smaller(smaller(0.99 / (1 - overlap / squares), 0.9 * moves_to_zero_scale), 1e4))
 
 
+@routine
+def _height(chebyshev: Array, constant: float) -> float:
+    """A bound on the size of a series plus a constant."""
+    total = abs(chebyshev[0] + constant)
+    for k in range(1, len(chebyshev)):
+        total += abs(chebyshev[k])
+    return float(total)
+
+
+@routine
+def _weigh(r: Array, roots: Array, scale: float, is_bisquare: bool, weights: Array, pulls: Array) -> None:
+    shrink = 1 / scale
+    for i in range(len(r)):
+        root = roots[i] if len(roots) else 1.0
+        weights[i] = weight = root * root * robust_weight(abs(r[i]) * root * shrink, is_bisquare)
+        pulls[i] = weight * r[i]
+
+
+@routine
+def _subtract(source: Array, multiple: float, values: Array, target: Array) -> None:
+    for i in range(len(source)):
+        target[i] = source[i] - multiple * values[i]
+
+
+@routine
+def _take_move(move: Array, last_move: Array, fit: Array, state: Record, run: Record) -> float:
+    """Add a multiple of the move to the fit, and return the multiple."""
+    state.iterations += 1
+    leap = 1.0 if state.iterations % _PATIENCE else _remaining_moves(last_move, move, run)
+    for k in range(len(fit)):
+        fit[k], last_move[k] = fit[k] + leap * move[k], move[k]
+        run.travel += leap * abs(move[k])
+    return leap
+
+
+@routine
+def _judge(change: float, state: Record, run: Record) -> None:
+    is_converged = change + abs(run.scale - run.estimate) / 4 <= _TOLERANCE * run.scale
+    run.phase = RUNNING
+    if is_converged or state.iterations == _MOST_STEPS:
+        # A scale that is still creeping towards 0 gets the benefit of the doubt from further off.
+        is_tiny = run.scale <= (16 if is_converged else 1e5) * run.rounding * run.typical_root
+        state.is_converged, run.phase = is_converged, MAY_BE_EXACT if is_tiny else ENDED
+
+
 @kernel
 def reweight(
     x: Vector,
@@ -102,8 +156,6 @@ def reweight(
     frames: Frames,
     directions: Columns,
     is_bisquare: bool,
-    exact_chebyshev: Vector,
-    exact_residuals: Vector,
     first: int,
     states: OutStates,
     progress: OutProgress,
@@ -116,91 +168,63 @@ def reweight(
     """Take steps from series `first` on, for a short time, and return the series to go on with.
 
     `chebyshev` (S, T) and `residuals` (N) hold the current fits, and `weights` (N) gets the caller's weights times the
-    robust ones. A lone series that NEEDS_EXACT_STEP goes on when given the exact fit with those weights.
+    robust ones.
     """
     terms, budget = chebyshev.shape[1], _VALUES_PER_CALL
-    rows, small = np.empty((2, 2 * BLOCK)), np.empty((terms + 4, 2 * terms))
-    block, values, work = rows[0][:BLOCK], rows[0][BLOCK:], rows[1]
+    rows, small = np.empty((3, 2 * BLOCK)), np.empty((terms + 4, 2 * terms))
+    block, values, work = rows[0], rows[1], rows[2]
     moments, pull, move = small[terms + 1], small[terms + 2], small[terms + 3][:terms]
     for s in range(first, len(frames)):
         frame, state, run, fit = frames[s], states[s], progress[s], chebyshev[s]
-        own_residuals, own_roots = residuals[frame.start : frame.stop], roots[frame.start : frame.stop]
-        if state.status:
-            continue
+        own = slice(frame.start, frame.stop)
         if run.phase == NEW:
-            _begin(y[frame.start : frame.stop], own_roots, frame, run, scratch)
-            state.is_converged, state.is_least_squares, state.iterations = True, False, 0
-            if state.largest_residual == 0:
-                state.robust_scale, run.phase = 0.0, ENDED
-        while run.phase == RUNNING or (run.phase == NEEDS_EXACT_STEP and len(exact_residuals)):
-            is_exact = run.phase == NEEDS_EXACT_STEP
-            if is_exact:
-                for k in range(terms):
-                    move[k] = exact_chebyshev[k] - fit[k]
-            else:
-                if budget < 0:
-                    return s
-                budget -= (frame.count + terms * terms) * terms + 100
-                _update_scale(own_residuals, own_roots, state.iterations, run, scratch)
-                height = abs(fit[0] + frame.y_centre / frame.y_scale)
-                for k in range(1, terms):
-                    height += abs(fit[k])
-                run.rounding = 4 * _EPSILON * larger(height, run.smallest_y)
-                if run.estimate <= run.rounding * run.typical_root:
-                    run.scale, run.phase = run.estimate, MAY_BE_EXACT
-                    break
-                for k in range(2 * terms):
-                    moments[k] = pull[k] = 0.0
-                shrink = 1 / run.scale
-                for start in range(frame.start, frame.stop, BLOCK):
-                    stop = min(start + BLOCK, frame.stop)
-                    t, r, w, given = (
-                        block[: stop - start],
-                        residuals[start:stop],
-                        weights[start:stop],
-                        roots[start:stop],
-                    )
-                    for i in range(len(r)):
-                        root = given[i] if len(given) else 1.0
-                        w[i] = weight = root * root * robust_weight(abs(r[i]) * root * shrink, is_bisquare)
-                        values[i] = weight * r[i]
-                    unit_values(x[start:stop], frame, t)
-                    project(t, w, 2 * terms - 1, moments, work)
-                    project(t, values, terms, pull, work)
-                if not solve_moments(moments, pull, terms, directions, s, state.free, small, move) < _WORST_CONDITION:
-                    run.phase = NEEDS_EXACT_STEP
-                    return s + 1
-
-            state.iterations += 1
-            leap = 1.0 if state.iterations % _PATIENCE else _remaining_moves(last_moves[s], move, run)
-            height = squares = 0.0
-            for k in range(terms):
-                fit[k], last_moves[s, k] = fit[k] + leap * move[k], move[k]
-                height, run.travel = height + abs(fit[k]), run.travel + leap * abs(move[k])
-            # A start that outliers had dragged far away leaves its rounding in the residuals, so take them afresh.
-            is_afresh = run.travel > 16 * height and not is_exact
+            _begin(y[own], roots[own], frame, state, run, scratch)
+        while run.phase == RUNNING:
+            if budget < 0:
+                return s
+            budget -= (frame.count + terms * terms) * terms + 100
+            run.rounding = 4 * _EPSILON * larger(_height(fit, frame.y_centre / frame.y_scale), run.smallest_y)
+            _update_scale(residuals[own], roots[own], state.iterations, run, scratch)
+            if run.estimate <= run.rounding * run.typical_root:
+                run.scale, run.phase = run.estimate, MAY_BE_EXACT
+                break
+            for k in range(2 * terms):
+                moments[k] = pull[k] = 0.0
             for start in range(frame.start, frame.stop, BLOCK):
-                stop = min(start + BLOCK, frame.stop)
-                t, r, w = block[: stop - start], residuals[start:stop], weights[start:stop]
-                if is_exact:
-                    for i in range(len(r)):
-                        values[i] = r[i] - exact_residuals[start + i]
-                else:
-                    unit_values(x[start:stop], frame, t)
-                    series_values(t, move, terms, values, work)
-                for i in range(len(r)):
-                    r[i] -= leap * values[i]
-                    squares = tally(squares, w[i] * values[i] * values[i])
-                if is_afresh:
-                    series_values(t, fit, terms, values, work)
-                    for i in range(len(r)):
-                        r[i] = y[start + i] - values[i]
-            run.travel, run.phase = 0.0 if is_afresh or is_exact else run.travel, RUNNING
-
-            change = math.sqrt(squares / frame.count) + abs(run.scale - run.estimate) / 4
-            is_converged = change <= _TOLERANCE * run.scale and not is_afresh
-            if is_converged or state.iterations == _MOST_STEPS:
-                # A scale that is still creeping towards 0 gets the benefit of the doubt from further off.
-                is_tiny = run.scale <= (16 if is_converged else 1e5) * run.rounding * run.typical_root
-                state.is_converged, run.phase = is_converged, MAY_BE_EXACT if is_tiny else ENDED
+                span = slice(start, min(start + BLOCK, frame.stop))
+                t, w = block[: span.stop - start], weights[span]
+                unit_values(x[span], frame, t)
+                _weigh(residuals[span], roots[span], run.scale, is_bisquare, w, values)
+                project(t, w, 2 * terms - 1, moments, work)
+                project(t, values, terms, pull, work)
+            if not solve_moments(moments, pull, terms, directions, s, state.free, small, move) < _WORST_CONDITION:
+                run.phase = NEEDS_EXACT_STEP
+                break
+            leap, squares = _take_move(move, last_moves[s], fit, state, run), 0.0
+            # A start that outliers had dragged far away leaves its rounding in the residuals, so take them afresh.
+            is_afresh = run.travel > 16 * _height(fit, 0.0)
+            for start in range(frame.start, frame.stop, BLOCK):
+                span = slice(start, min(start + BLOCK, frame.stop))
+                t, r = block[: span.stop - start], residuals[span]
+                unit_values(x[span], frame, t)
+                series_values(t, fit if is_afresh else move, terms, values, work)
+                _subtract(y[span] if is_afresh else r, 1.0 if is_afresh else leap, values, r)
+            for k in range(terms):
+                squares += move[k] * pull[k]  # the weighted sum of the squared changes of the fitted values
+            run.travel = 0.0 if is_afresh else run.travel
+            _judge(math.inf if is_afresh else math.sqrt(abs(squares) / frame.count), state, run)
     return len(frames)
+
+
+@kernel
+def take_exact_step(
+    move: OutVector, change: float, states: OutStates, progress: OutProgress, fit: OutVector, last_move: OutVector
+) -> float:
+    """For a lone series that NEEDS_EXACT_STEP: take a move that changes the weighted fitted values by this rms.
+
+    Returns the multiple of the move that was taken.
+    """
+    leap = _take_move(move, last_move, fit, states[0], progress[0])
+    progress[0].travel = 0.0
+    _judge(change, states[0], progress[0])
+    return leap

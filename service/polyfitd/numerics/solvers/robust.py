@@ -4,6 +4,7 @@ The start is the least-squares fit. The scale is median(|r|) / 0.6745, taken afr
 steps find the weights, and one exact least-squares fit with those weights gives the coefficients.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,15 +13,20 @@ import numpy as np
 from polyfitd.numerics.arrays import Array, Mask
 from polyfitd.numerics.failure import Unsolvable, for_each
 from polyfitd.numerics.kernels.records import DONE, Records, Status
-from polyfitd.numerics.kernels.reweighting import ENDED, MAY_BE_EXACT, NEEDS_EXACT_STEP, PROGRESS, reweight
+from polyfitd.numerics.kernels.reweighting import (
+    ENDED,
+    MAY_BE_EXACT,
+    NEEDS_EXACT_STEP,
+    PROGRESS,
+    reweight,
+    take_exact_step,
+)
 from polyfitd.numerics.kernels.robust_scales import assess
 from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.linear.solution import Solution
 from polyfitd.numerics.linear.summary import Summary
 from polyfitd.numerics.solvers.fill_values import resist_fill_values
 from polyfitd.numerics.solvers.least_squares import least_squares
-
-_NOTHING = np.empty(0)
 
 
 class _Reweighted:
@@ -31,12 +37,12 @@ class _Reweighted:
         resist_fill_values(solution, self._minimise)
 
     def _minimise(self, solution: Solution, far: Mask | None = None) -> None:
-        if far is not None:
-            _move_to_fit_of(~far, solution, must_succeed=True)
+        if far is not None and not _move_to_fit_of(~far, solution):
+            solution.system.states["status"] = Status.TOO_MANY_OUTLIERS
         run = _Run.starting_at(solution, self.is_bisquare)
         run.advance()
         states = solution.system.states
-        if len(rare := ((run.progress["phase"] != ENDED) & (states["status"] == 0)).nonzero()[0]):
+        if len(rare := (run.progress["phase"] != ENDED).nonzero()[0]):
             for_each(rare, lambda s: run.one(s).end_alone(), states, solution.figures)
         run.finish()
 
@@ -81,24 +87,32 @@ class _Run:
         of_points = self.roots[points], self.weights[points], self.scratch
         return _Run(self.solution.one(series), self.is_bisquare, *of_series, *of_points)
 
-    def advance(self, exact_chebyshev: Array = _NOTHING, exact_residuals: Array = _NOTHING) -> None:
+    def advance(self) -> None:
         design, system, series = self.solution.design, self.solution.system, 0
         problem = design.x, design.y, self.roots, design.frames, system.subspace.directions, self.is_bisquare
         of_series = system.states, self.progress, self.chebyshev, self.last_moves
         of_points = self.solution.residuals, self.weights, self.scratch
         while series < len(design.frames):
             design.deadline.check()
-            series = reweight(*problem, exact_chebyshev, exact_residuals, series, *of_series, *of_points)
+            series = reweight(*problem, series, *of_series, *of_points)
 
     def end_alone(self) -> None:
         """For one series that the compiled steps could not end."""
         while self.progress[0]["phase"] == NEEDS_EXACT_STEP:
-            exact = _refit(self.solution.design.reweighted(self.weights), self.solution)
-            if exact.system.states["status"][0]:
-                raise Unsolvable(Status.TOO_MANY_OUTLIERS)
-            self.advance(exact.system.u[0, 0], exact.residuals)
+            self._step_exactly()
+            self.advance()
         if self.progress[0]["phase"] == MAY_BE_EXACT:
             self._try_exact_curve()
+
+    def _step_exactly(self) -> None:
+        one, fit = self.solution, self.chebyshev[0]
+        exact = _refit(one.design.reweighted(self.weights), one)
+        if exact.system.states["status"][0]:
+            raise Unsolvable(Status.TOO_MANY_OUTLIERS)
+        move, shift = exact.system.u[0, 0] - fit, exact.residuals - one.residuals
+        change = math.sqrt(self.weights @ shift**2 / len(shift))
+        leap = take_exact_step(move, change, one.system.states, self.progress, fit, self.last_moves[0])
+        one.residuals[:] = exact.residuals + (leap - 1) * shift
 
     def _try_exact_curve(self) -> None:
         """Take the curve on which most points lie to rounding, if there is one."""
@@ -112,7 +126,7 @@ class _Run:
     def finish(self) -> None:
         """Fit exactly with the last weights, and assess the fits."""
         solution, design, states = self.solution, self.solution.design, self.solution.system.states
-        chosen, frames = (states["status"] == 0) & (states["robust_scale"] != 0), design.frames.copy()
+        chosen, frames = (states["status"] == Status.OK.value) & (states["robust_scale"] != 0), design.frames.copy()
         frames["status"] = ~chosen  # any status keeps a series out
         final = _refit(replace(design, weights=self.weights, frames=frames), solution)
         _take(final, chosen, solution)
@@ -137,12 +151,10 @@ def _take(fit: Solution, chosen: Mask, solution: Solution) -> None:
         own.states["status"][rows] = np.where(is_own_cause, statuses, Status.TOO_MANY_OUTLIERS)
 
 
-def _move_to_fit_of(chosen: Mask, one: Solution, must_succeed: bool = False) -> bool:
+def _move_to_fit_of(chosen: Mask, one: Solution) -> bool:
     """Move one series to the least-squares fit of some of its points, if they determine it."""
     fit = _refit(one.design.subset(chosen), one) if chosen.any() else None
     if fit is None or fit.system.states["status"][0]:
-        if must_succeed:
-            raise Unsolvable(Status.TOO_MANY_OUTLIERS)
         return False
     _take(fit, np.ones(1, bool), one)
     one.find_residuals(DONE)
