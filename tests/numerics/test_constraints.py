@@ -138,3 +138,13 @@ def test_monotonic_with_ridge_and_held_coefficients():
 def test_an_inactive_monotonic_constraint_changes_nothing():
     x, y = noisy_cubic(noise=0.01)
     assert fit(x, y, 3, monotonic="increasing") == fit(x, y, 3)
+
+
+@pytest.mark.parametrize("order", range(2, 16))
+def test_no_increasing_curve_passes_through_falling_points(order):
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x, (left, right) = random.uniform(-1, 1, 60), np.sort(random.uniform(-0.8, 0.8, 2))
+        y, through = x + random.normal(0, 0.2, 60), [[left, 0.0], [right, -0.1]]
+        refused = refusal(fit, x, y, order, monotonic="increasing", through=through)
+        assert (refused.code, "`through`" in refused.detail) == ("conflicting_constraints", True)

@@ -176,3 +176,25 @@ def test_dropout_leaves_a_share_of_the_coefficients_alone():
         descend(x, y, 9, epochs=1, dropout=0.3, seed=seed)["model"]["chebyshev_coefficients"] for seed in range(40)
     ]
     assert np.mean(np.equal(steps, 0)) == pytest.approx(0.3, abs=0.07)
+
+
+@pytest.mark.parametrize("basis", ["orthogonal", "monomial"])
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"ridge": 2, "ridge_intercept": True}], ids="+".join)
+def test_y_far_from_zero_starts_from_zeros_and_reaches_the_optimum(basis, options):
+    x, y = noisy_cubic()
+    y = y + 1000
+    reply = descend(x, y, 2, options, basis=basis)
+    assert reply["solver"]["history"]["mean_loss"][0] == pytest.approx(np.mean(y**2) / 2, rel=1e-12)
+    assert reply["coefficients"] == pytest.approx(fit(x, y, 2, **options)["coefficients"], rel=1e-7)
+    assert descend(x, y, 2, options, basis=basis, epochs=0)["coefficients"] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_textbook_steps_from_zeros_hold_for_y_far_from_zero(loss):
+    x, y = noisy_cubic()
+    y, w, rows = y + 1000, np.zeros(3), np.vander(x, 3, increasing=True)
+    for _ in range(5):
+        errors = rows @ w - y
+        w -= 0.01 * rows.T @ (errors if loss == "squared" else np.sign(errors)) / len(x)
+    reply = descend(x, y, 2, {"loss": loss}, epochs=5, optimizer="plain", basis="monomial", learning_rate=0.01)
+    assert reply["coefficients"] == pytest.approx(w, rel=1e-12)

@@ -80,7 +80,7 @@ class Design:
 
     def blocks(self) -> Blocks:
         """The rows of the basis in float64, a block of points at a time."""
-        return basis_blocks(self.x, self.domain, self.terms - 1, self.deadline)
+        return basis_blocks(self.x, self.domain, self.terms, self.deadline)
 
     def root_weighted(self, values: Array, span: slice = slice(None)) -> Array:
         return values * np.sqrt(self.weights[span]) if len(self.weights) else values

@@ -98,7 +98,7 @@ class SquaredLoss(Objective):
         explainable = _norm(self._least_misfit[:terms]) ** 2
         self._unexplained = max(0.0, float(system.states["weighted_squares"][0]) - explainable)
         # By Cauchy-Schwarz, no fitted value is further off than this many times the distance between misfits.
-        self._reach = math.sqrt(self.squared_lengths(system.factor[0]).max())
+        self._reach = math.sqrt(self._largest_variance(system.factor[0]))
         floor = self._reach * math.sqrt(self.total_weight) * 8 * EPSILON * float(design.frame["y_size"])
         # The gradient comes from a float64 factor, whose own optimum is a little off where x is very uneven.
         blur = _norm(self._least_misfit) if len(self._least_misfit) == len(coordinates.indices) else 0.0
@@ -109,6 +109,12 @@ class SquaredLoss(Objective):
         blur += EPSILON * _norm(np.abs(self._root) @ np.abs(best[:terms]))
         floor = max(floor, min(2 * self._reach * blur, _MOST_BLUR * self._spread))
         self.converged_within = self.stop_within = max((tolerance or 1e-9) * self._spread, floor)
+
+    def _largest_variance(self, factor: Array) -> float:
+        """Of any point's fitted value. Unless x has gaps it is at an end, which a grid over the domain shows."""
+        angles = np.arange(8 * len(factor) + 1) * (np.pi / (8 * len(factor)))
+        on_grid = np.square(np.cos(angles[:, None] * np.arange(len(factor))) @ factor).sum(axis=1)
+        return float((on_grid if on_grid.argmax() in (0, len(angles) - 1) else self.squared_lengths(factor)).max())
 
     def visit(self, v: Array) -> Point:
         misfit = self._matrix.dot(v) + self._start_misfit
