@@ -121,6 +121,17 @@ def test_exact_data_plus_outliers_gives_exact_coefficients(first):
     assert solution.residuals.tolist() == (y - 3 - 2 * x).tolist()
 
 
+@pytest.mark.parametrize("order", [2, 3, 6])
+def test_y_of_two_levels_takes_few_steps(order):
+    """Without the blur, the steps grow in number with the points."""
+    x, y = np.linspace(0, 20, 20_000), np.arange(20_000) % 2.0
+    solution = solve(x, y, order)
+    assert solution.system.states["iterations"] < 100 * (order + 1)
+    rows, residuals = orthogonal_rows(x, order), solution.residuals
+    balancing = np.linalg.solve(rows[residuals == 0].T, np.sign(residuals) @ rows)
+    assert np.abs(balancing).max() <= 1 + 1e-6  # the points on the curve can hold it against the rest
+
+
 def ladder():
     """Outliers of every size up to 1e40, with no gap to mark a fill value, and the same with small outliers."""
     random = np.random.default_rng(0)

@@ -6,6 +6,9 @@ falls, and the point that stops it takes the place of the one let go. If no edge
 
 Edges and slopes are pairs, so clustered x and high orders need no other method. Residuals are float64, and exactly 0
 only at the vertex. A jitter below their rounding breaks ties, which could otherwise make the steps go in a circle.
+
+Where the curve slides along a smooth row of points, as with y of two levels, each step passes only one of them. Such a
+series is blurred: noise is added to its residuals, which leaves few points in the way, and shrinks with each round.
 """
 
 import numpy as np
@@ -30,7 +33,8 @@ from polyfitd.numerics.kernels.sums import BLOCK, WORK_LENGTH, evaluate_block, p
 _JITTER = 2.0**-60
 _LEVEL = 1e-12  # a slope this small beside a point's weight is none
 _PAIR_NOISE = 2.0**-90  # beside the size of a series, what its values may be off by after many steps
-_STEPS_PER_TERM = 1000  # about ten are usual
+_SLOW_STEPS, _MOST_STEPS = 20, 1000  # for each term; about four are usual
+_SHARPENING = 16  # of the blur, from one round to the next
 _VALUES_PER_CALL = 2**22  # points times terms between two looks at the clock
 _UNSET = -1  # the place in a vertex that no point has taken yet
 
@@ -49,6 +53,14 @@ def _is_rounding(y: Array, residuals: Array, frame: Record, state: Record) -> bo
     for i in range(len(y) if state.largest_residual <= 2.0**-48 * frame.height else 0):
         close += abs(residuals[i]) <= 2.0**-44 * abs(y[i])
     return 2 * close > len(y) or state.largest_residual == 0
+
+
+@routine
+def _mean_size(residuals: Array, roots: Array) -> float:
+    total = weight = 0.0
+    for i in range(len(roots)):
+        total, weight = total + roots[i] * abs(residuals[i]), weight + roots[i]
+    return total / weight
 
 
 @routine
@@ -162,6 +174,7 @@ def exchange(
     share: float,
     first: int,
     is_open: OutFlags,
+    blurs: OutVector,
     states: OutStates,
     z: OutCube,
     residuals: OutVector,
@@ -173,9 +186,10 @@ def exchange(
 ) -> int:
     """Move the open series from `first` on to their best vertices. Returns the series to go on from in the next call.
 
-    `roots` (N) are those of the weights. `pulls` (N) starts at 0, and `vertices` (S * T), which gets each series' own
-    numbers of its points, at -1. The rest holds the series in hand between calls. `edges` (T + 2, 2, 2T) has each edge
-    as Chebyshev coefficients and then as z, and two rows for sums. `scratch` (3, n) and `points` (n) fit any series.
+    `roots` (N) are those of the weights. `blurs` (S) starts at 0 and lasts through all rounds. In each round `pulls`
+    (N) starts at 0, and `vertices` (S * T), which gets the places of points within their series, at -1.
+    The rest holds the series in hand between calls: `edges` (T + 2, 2, 2T) has each edge as Chebyshev coefficients and
+    then as z, and two rows for sums; `scratch` (3, n) and `points` (n) are as long as the longest series.
     """
     most, effort = z.shape[2], 0
     room, gradient, basis = np.zeros((4, WORK_LENGTH)), edges[most], edges[most + 1]
@@ -192,16 +206,21 @@ def exchange(
                 edges[j, 0, j] = edges[j, 0, most + j] = 1.0
                 for k in range(terms if len(directions) else 0):
                     put(edges[j], k, at(directions[s, 1 + j], k))
+            blurs[s] /= _SHARPENING
             for i in range(len(misses)):
-                misses[i] = misses[i] or _JITTER**3 * state.largest_residual * _scatter(i + 1)
+                noise = _scatter(i + 1)
+                misses[i] = (misses[i] + blurs[s] * noise) or _JITTER**3 * state.largest_residual * noise
         while True:
             _update_pulls(own_x, own_roots, misses, share, frame, pulls[own], room, gradient)
             j, sign, fall = _steepest(edges, vertex, gradient, own_roots, share, terms)
+            if sign and not blurs[s] and vertex[-1] != _UNSET and state.iterations > _SLOW_STEPS * terms:
+                blurs[s], sign = _mean_size(misses, own_roots), 0.0
+                pulls[own] = 0.0  # they prove nothing, so the series stays open
             if not sign:
                 state.needs, state.error, state.is_refined, state.has_underflow = REPORT, 0.0, True, False
                 break
             entering = _search(own_x, own_roots, misses, frame, edges[j], sign, fall, room[3], scratch, points)
-            if entering == _UNSET or state.iterations > _STEPS_PER_TERM * terms:
+            if entering == _UNSET or state.iterations > _MOST_STEPS * terms:
                 state.status, is_open[s] = Status.OPTIMUM_NOT_REACHED.value, False
                 break
             rises, state.iterations = scratch[0], state.iterations + 1

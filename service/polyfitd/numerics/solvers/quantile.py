@@ -17,7 +17,7 @@ from polyfitd.numerics.linear.summary import Summary
 from polyfitd.numerics.solvers.fill_values import resist_fill_values
 from polyfitd.numerics.solvers.least_squares import least_squares
 
-_MOST_ROUNDS = 12  # each gains about 15 digits on the largest residual, so one or two are usual
+_MOST_ROUNDS = 60  # one or two are usual, and about ten for a series that has to be blurred
 _LEAST_ROOT = 1e-170  # for a weight that underflowed when it was scaled
 
 
@@ -35,8 +35,9 @@ class Quantile:
         design, system, states = solution.design, solution.system, solution.system.states
         roots = np.maximum(np.sqrt(design.weights), _LEAST_ROOT) if len(design.weights) else np.ones(len(design.x))
         is_open, states["is_least_squares"], states["iterations"] = states["status"] == 0, False, 0
+        blurs = np.zeros(len(states))
         for _ in range(_MOST_ROUNDS):
-            vertices, pulls = self._find_vertices(solution, roots, is_open)
+            vertices, pulls = self._find_vertices(solution, roots, is_open, blurs)
             if not is_open.any():
                 return
             _pass_through(solution, vertices, is_open)
@@ -44,11 +45,11 @@ class Quantile:
                 return
         states["status"][is_open] = Status.OPTIMUM_NOT_REACHED
 
-    def _find_vertices(self, solution: Solution, roots: Array, is_open: Mask) -> tuple[Indices, Array]:
+    def _find_vertices(self, solution: Solution, roots: Array, is_open: Mask, blurs: Array) -> tuple[Indices, Array]:
         design, system, frames, terms = solution.design, solution.system, solution.design.frames, solution.design.terms
         vertices, pulls, longest = np.full(len(frames) * terms, -1), np.zeros(len(roots)), frames["count"].max()
         problem = design.x, design.y, roots, frames, system.subspace.directions, self.share
-        results = is_open, system.states, system.z, solution.residuals, pulls, vertices
+        results = is_open, blurs, system.states, system.z, solution.residuals, pulls, vertices
         room = np.empty((terms + 2, 2, 2 * terms)), np.empty((3, longest)), np.empty(longest, np.int64)
         series = 0
         while series < len(frames):
@@ -60,11 +61,14 @@ class Quantile:
 def _pass_through(solution: Solution, vertices: Indices, is_open: Mask) -> None:
     """Report the open series. One whose vertex is too clustered for least squares stays where its steps ended."""
     design, system, frames = solution.design, solution.system, solution.design.frames.copy()
-    chosen = (vertices + frames["start"][:, None]).ravel()
-    frames["start"] = starts = np.arange(0, len(chosen), design.terms)
+    chosen = np.where(vertices < 0, vertices[:, :1], vertices) + frames["start"][:, None]
+    x, y = design.x[chosen], design.y[chosen]
+    frames["height"] = height = np.abs(y).max(axis=1)  # what counts as rounding must not depend on the outliers
+    frames["y_size"] = height + np.abs(frames["y_centre"]) / frames["y_scale"]
+    frames["start"] = starts = np.arange(0, x.size, design.terms)
     frames["count"] = counts = system.states["free"]
     frames["stop"], frames["least_weight"], frames["status"] = starts + counts, 1.0, ~is_open
-    corners = Design(design.x[chosen], design.y[chosen], NO_WEIGHTS, frames, design.terms, design.deadline)
+    corners = Design(x.ravel(), y.ravel(), NO_WEIGHTS, frames, design.terms, design.deadline)
     exact = least_squares(corners, Summary.of(corners), system.subspace, {})
     is_exact = exact.system.states["status"] == 0
     np.copyto(system.z, exact.system.z, where=is_exact[:, None, None])
