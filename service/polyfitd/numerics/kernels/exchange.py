@@ -166,13 +166,13 @@ def _swap(edges: Array, free: int, leaving: int, basis: Array, terms: int) -> No
 
 @kernel
 def exchange(
+    first: int,
     x: Vector,
     y: Vector,
     roots: Vector,
     frames: Frames,
     directions: Columns,
     share: float,
-    first: int,
     is_open: OutFlags,
     blurs: OutVector,
     states: OutStates,

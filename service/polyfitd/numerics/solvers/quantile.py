@@ -54,7 +54,7 @@ class Quantile:
         series = 0
         while series < len(frames):
             design.deadline.check()
-            series = exchange(*problem, series, *results, *room)
+            series = exchange(series, *(problem + results + room))
         return vertices.reshape(-1, terms), pulls
 
 
