@@ -33,9 +33,9 @@ def looks(monkeypatch, body, **limits):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_more_points_mean_more_looks_and_any_look_stops_the_solver(monkeypatch, method):
-    few, many = (looks(monkeypatch, request(count, METHODS[method])) for count in (100_000, 600_000))
+    few, many = (looks(monkeypatch, request(count, METHODS[method])) for count in (100_000, 1_000_000))
     assert many > 2 * few
-    stopped = refusal(looks, monkeypatch, request(600_000, METHODS[method]), max_seconds=many / 2)
+    stopped = refusal(looks, monkeypatch, request(1_000_000, METHODS[method]), max_seconds=many / 2)
     assert stopped.code == "too_much_work"
 
 

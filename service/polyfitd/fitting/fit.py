@@ -16,8 +16,8 @@ from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array, Mask, require_finite
 from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.inference.leverage import diagnose
-from polyfitd.numerics.kernels.records import FrameValues
-from polyfitd.numerics.kernels.statistics import REPORTED, Concern, FigureValues
+from polyfitd.numerics.kernels.records import FRAME, Record, reader
+from polyfitd.numerics.kernels.statistics import REPORTED, STATISTICS, Concern
 from polyfitd.numerics.polynomial.formula import Formula
 from polyfitd.numerics.polynomial.series import chebyshev_values
 from polyfitd.refusal import Refusal
@@ -26,6 +26,7 @@ from polyfitd.schemas.answers import EvaluateReply, InvertReply, Notice, Sampled
 from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, CurveWithBands
 
+_name_frame, _name_figures = reader(FRAME), reader(STATISTICS)
 _REPORTED = REPORTED.split()
 _LOSES_PRECISION = Concern.COEFFICIENTS_LOSE_PRECISION.value
 _TRUTH_SAMPLES = 1001
@@ -36,7 +37,7 @@ class Fit:
 
     fits: Fits
     index: int
-    frame: FrameValues
+    frame: Record
     _truth: Truth | None
     _add_solutions: Callable[[int], None] | None
 
@@ -46,7 +47,7 @@ class Fit:
         """Series `index` of `fits`; raises its Refusal if it has no fit. `add_solutions` may limit an inversion."""
         if fault := fits.fault(index):
             raise Refusal(*fault)
-        frame = FrameValues._make(fits.points.design.frames.item(index))
+        frame = _name_frame(fits.points.design.frames.item(index))
         vars(self).update(fits=fits, index=index, frame=frame, _truth=truth, _add_solutions=add_solutions)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -80,7 +81,7 @@ class Fit:
 
     @property
     def order(self) -> int:
-        return self.frame.terms - 1
+        return int(self.frame.terms) - 1
 
     @property
     def origin(self) -> float | datetime:
@@ -124,7 +125,8 @@ class Fit:
     @lazy
     def statistics(self) -> replies.Statistics:
         figures, p_values = self.figures, self.fits.description.chi_squared_p_values
-        statistics = replies.Statistics(**dict(zip(_REPORTED, [v if v == v else None for v in figures], strict=False)))
+        values: list[Any] = [value if value == value else None for value in figures[: len(_REPORTED)]]
+        statistics = replies.Statistics(**dict(zip(_REPORTED, values, strict=True)))
         if p_values is not None:
             statistics.chi_squared = figures.rss
             statistics.reduced_chi_squared = figures.rss / figures.dof if figures.dof else None
@@ -193,16 +195,16 @@ class Fit:
 
     @lazy
     def evaluation(self) -> EvaluateReply | None:
-        options, deadline = self.fits.options, self.fits.deadline
-        return options.evaluate and self.polynomial.evaluate(
-            options.evaluate, options.confidence, deadline, "/evaluate"
-        )
+        if (asked := self.fits.options.evaluate) is None:
+            return None
+        return self.polynomial.evaluate(asked, self.fits.options.confidence, self.fits.deadline, "/evaluate")
 
     @lazy
     def inversion(self) -> InvertReply | None:
-        options, deadline = self.fits.options, self.fits.deadline
-        asked, confidence = options.invert, options.confidence
-        return asked and self.polynomial.invert(asked, confidence, deadline, "/invert", self._add_solutions)
+        if (asked := self.fits.options.invert) is None:
+            return None
+        confidence = self.fits.options.confidence
+        return self.polynomial.invert(asked, confidence, self.fits.deadline, "/invert", self._add_solutions)
 
     @lazy
     def diagnostics(self) -> replies.Diagnostics:
@@ -243,8 +245,8 @@ class Fit:
     # The rest serves the parts above, and the writers of tables and pictures.
 
     @lazy
-    def figures(self) -> FigureValues:
-        figures = FigureValues._make(self.fits.description.figures.item(self.index))
+    def figures(self) -> Record:
+        figures = _name_figures(self.fits.description.figures.item(self.index))
         if figures.has_overflow and (fault := self.fits.fault(self.index)):
             raise Refusal(*fault)
         return figures

@@ -42,6 +42,8 @@ class Notice(Part):
 
 @part
 class Bands(Part):
+    """Pointwise limits around values."""
+
     confidence_low: Numbers | None = optional(
         "With `bands`: the lower pointwise limit for the true curve.", nullable=True
     )

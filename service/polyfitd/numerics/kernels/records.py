@@ -4,7 +4,9 @@ Shapes are written with S for the number of series, N for their points in all, a
 """
 
 from collections import namedtuple
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -51,6 +53,12 @@ def record_type(**fields: str) -> np.dtype[Any]:
     return np.dtype([(name, kind) for kind, names in fields.items() for name in names.split()], align=True)
 
 
+def reader(dtype: np.dtype[Any]) -> Callable[[tuple[Any, ...]], Record]:
+    """Names the values of `records.item(s)`, which Python reads many times faster than a numpy record."""
+    make_tuple: Any = namedtuple
+    return partial(tuple.__new__, make_tuple("Record", dtype.names))
+
+
 # Where a series lies and how it is scaled. The caller's y is y * y_scale + y_centre, and the caller's weights are
 # weights * root_weight_scale². No digit is lost to any of these. t runs from -1 at `low` to 1 at `high`, which are the
 # extremes of x unless those are equal. `origin` is that of the reported powers. `height` is the range of y, and
@@ -60,7 +68,6 @@ FRAME = record_type(
     float64="x_low x_high low high origin y_centre y_scale y_size height root_weight_scale least_weight",
 )
 
-FrameValues: Any = namedtuple("FrameValues", FRAME.names or ())  # type: ignore[misc] # one record, as Python numbers
 
 # What a series needs next on its way to a least-squares fit.
 DONE, REPORT, REFINE, REFLECT, INTERPOLATE = range(5)

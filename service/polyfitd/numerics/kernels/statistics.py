@@ -1,9 +1,8 @@
 """How well each fit matches its points, with the conventions of R's lm. NaN stands for undefined."""
 
 import math
-from collections import namedtuple
 from enum import IntFlag
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -38,7 +37,6 @@ STATISTICS = record_type(
     uint8="concerns",
     bool="is_rounding has_covariance has_overflow",
 )
-FigureValues: Any = namedtuple("FigureValues", STATISTICS.names or ())  # type: ignore[misc]
 OutStatistics = Annotated[Records, array_of(STATISTICS, is_written=True)]
 
 MOST_WOBBLE = 2.5  # the curve's largest standard error, in those of one reading
