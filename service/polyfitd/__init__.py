@@ -1,4 +1,4 @@
-"""Fit polynomials, exactly and fast: `polyfitd.fit(x, y, order=2)`. The `polyfitd` command serves the same over HTTP."""
+"""Fit polynomials, exactly and fast: `polyfitd.fit(x, y, order=2)`. The `polyfitd` command serves it over HTTP."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

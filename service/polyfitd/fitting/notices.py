@@ -15,9 +15,22 @@ def word_concerns(fit: "Fit") -> list[Notice]:
     return [Notice(code=code, message=word(fit)) for bit, code, word in _NOTICES if concerns & bit]
 
 
+def _dropped(fit: "Fit") -> str:
+    return f'Points left out for a missing value: {fit.figures.dropped:,}. `missing: "error"` refuses them instead.'
+
+
+def _poor_fit(fit: "Fit") -> str:
+    return (
+        f"The residuals are too large for `sigma` (p = {fit.statistics.chi_squared_p_value:.1g}), so the intervals are "
+        "too narrow. Check `sigma` and the order, or send 1 / sigma² as `weights` to have the errors rescaled."
+    )
+
+
 def _not_converged(fit: "Fit") -> str:
     steps, fix = ("epochs", "Raise `epochs`") if fit.solver.history else ("steps", "Try the loss `absolute`")
-    return f"The fit stopped short of the optimum after {fit.solver.iterations:,} {steps}, so it has no uncertainty. {fix}."
+    return (
+        f"The fit has no uncertainty: it stopped short of the optimum after {fit.solver.iterations:,} {steps}. {fix}."
+    )
 
 
 def _loses_precision(fit: "Fit") -> str:
@@ -47,9 +60,7 @@ def _no_uncertainty(fit: "Fit") -> str:
 
 
 _WORDING: dict[Concern, Callable[["Fit"], str]] = {
-    Concern.POINTS_DROPPED: lambda fit: (
-        f'Points left out for a missing value: {fit.figures.dropped:,}. `missing: "error"` refuses them instead.'
-    ),
+    Concern.POINTS_DROPPED: _dropped,
     Concern.NOT_CONVERGED: _not_converged,
     Concern.COEFFICIENTS_LOSE_PRECISION: _loses_precision,
     Concern.NO_DEGREES_OF_FREEDOM: lambda _: (
@@ -64,9 +75,6 @@ _WORDING: dict[Concern, Callable[["Fit"], str]] = {
         "Neighbouring residuals are correlated, so the intervals, which assume independent noise, are too narrow. "
         "The order may be too low; if the noise drifts, fit the means of longer stretches."
     ),
-    Concern.POOR_FIT: lambda fit: (
-        f"The residuals are too large for `sigma` (p = {fit.statistics.chi_squared_p_value:.1g}), so the intervals are "
-        "too narrow. Check `sigma` and the order, or send 1 / sigma² as `weights` to have the errors rescaled."
-    ),
+    Concern.POOR_FIT: _poor_fit,
 }
 _NOTICES = [(each.value, cast(WarningCode, str(each.name).lower()), _WORDING[each]) for each in Concern]

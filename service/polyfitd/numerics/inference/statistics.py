@@ -52,7 +52,8 @@ class Description:
     @lazy
     def p_values(self) -> Array:
         """(S, T), two-sided."""
-        return 2 * special.stdtr(self.figures["t_dof"][:, None], self.errors[:, 1])
+        tails: Array = special.stdtr(self.figures["t_dof"][:, None], self.errors[:, 1])
+        return tails + tails
 
     def _clear_those_pinned_down(self) -> None:
         concerns, free = self.figures["concerns"], self.solution.system.states["free"]

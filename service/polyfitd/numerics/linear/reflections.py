@@ -19,7 +19,7 @@ def factorise(design: Design) -> tuple[Array, Array]:
     triangle = np.zeros((design.terms + 1, design.terms + 1))
     for span, rows in design.blocks():
         block = design.root_weighted(np.vstack((rows, design.y[span])), span)
-        triangle = np.linalg.qr(np.vstack((block.T, triangle)), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack((block.T, triangle)), mode="r"))
     return triangle[:-1, :-1], triangle[:-1, -1]
 
 
@@ -31,7 +31,7 @@ def solve_by_reflections(design: Design, system: System) -> None:
     (triangle, target), (offset, directions) = factorise(design), system.plain_directions()
     matrix = np.vstack((triangle @ directions[:terms], directions[terms:], np.zeros((1, free))))
     target = np.concatenate((target - triangle @ offset[:terms], -offset[terms:], [0]))
-    reduced = np.linalg.qr(np.column_stack((matrix, target)), mode="r")[:free]
+    reduced = np.asarray(np.linalg.qr(np.column_stack((matrix, target)), mode="r"))[:free]
     inverse = np.triu(np.linalg.inv(reduced[:, :-1])) if reduced.diagonal().all() else np.full((free, free), np.inf)
     size = max(np.linalg.norm(triangle), np.linalg.norm(matrix))
     state["condition"] = size * np.linalg.norm(inverse) / math.sqrt(terms)
