@@ -192,7 +192,7 @@ def test_a_large_line_added_to_y_changes_nothing_else_despite_a_heavy_weight(los
 
 
 @pytest.mark.parametrize("loss", NORMS)
-@pytest.mark.parametrize("order", [8, 11])
+@pytest.mark.parametrize("order", [8, 12])
 def test_skewed_x_at_a_high_order_agrees_with_rlm_on_an_orthogonal_basis(loss, order):
     random = np.random.default_rng(1)
     x = random.lognormal(size=400)
@@ -200,9 +200,30 @@ def test_skewed_x_at_a_high_order_agrees_with_rlm_on_an_orthogonal_basis(loss, o
     for _ in range(order):
         rows = np.linalg.qr(np.c_[rows, x * rows[:, -1]])[0]
     peer = sm.RLM(y, rows, NORMS[loss]).fit(conv="coefs", tol=1e-12, maxiter=1000)
-    assert fit(x, y, order, loss=loss, diagnostics=True)["residuals"] == pytest.approx(peer.resid, abs=1e-7)
+    reply = fit(x, y, order, loss=loss, diagnostics=True)
+    assert reply["residuals"] == pytest.approx(peer.resid, abs=1e-7)
+    assert reply["solver"]["iterations"] < 2 * peer.fit_history["iteration"]
 
 
 def test_bisquare_refuses_when_the_points_it_keeps_do_not_determine_the_curve():
     x, y = [0] * 9 + [1, 1], [*np.linspace(-0.1, 0.1, 9), -50, 50]
     assert "outliers" in refusal(fit, x, y, 1, loss="bisquare").detail
+
+
+@pytest.mark.parametrize("loss", NORMS)
+def test_outliers_of_every_size_with_no_gap_between_them_leave_no_rounding_behind(loss):
+    x, y = noisy_cubic(200)
+    y[:9] = 100
+    expected = fit(x, y, 3, loss=loss)["coefficients"]
+    y[:9] = 100.0 ** np.arange(1, 10)
+    assert fit(x, y, 3, loss=loss)["coefficients"] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("loss", NORMS)
+@pytest.mark.parametrize("heavy", [1e16, 1e17, 1e18, 1e20])
+def test_a_point_too_heavy_for_float64_steps_pins_the_curve_as_a_lighter_one_does(loss, heavy):
+    for seed in range(8):
+        x, y = noisy_cubic(60, seed)
+        light, found = (fit(x, y, 3, weights=np.r_[weight, np.ones(59)], loss=loss) for weight in (1e14, heavy))
+        assert found["coefficients"] == pytest.approx(light["coefficients"], rel=1e-6)
+        assert found["solver"]["iterations"] <= light["solver"]["iterations"] + 2
