@@ -11,7 +11,7 @@ import pytest
 from polyfitd.settings import Settings
 from tests.support.calls import ROOT
 
-PAGES = ["README.md", "docs/recipes.md", "docs/tables.md"]
+PAGES = ["README.md", "docs/recipes.md", "docs/tables.md", "docs/library.md"]
 
 
 def is_excerpt(shown, actual):

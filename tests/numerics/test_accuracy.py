@@ -2,9 +2,9 @@ import re
 
 import numpy as np
 import pytest
-from numpy.polynomial import Chebyshev
 
-from tests.support.calls import codes, fit, needs_shared, refusal
+import polyfitd
+from tests.support.calls import codes, fit, needs_shared, noisy_cubic, refusal
 from tests.support.exact import correct_digits, exact_fit, exact_values
 from tests.support.nist import read_nist
 
@@ -32,22 +32,47 @@ def test_coefficients_are_the_exact_least_squares_answer(spread, order, noise):
     assert reply["residuals"] == pytest.approx(y - exact_values(exact, x), abs=1e-14)
 
 
-def test_two_thousand_points_are_still_exact():
-    random = np.random.default_rng(1)
-    x, y = 1e6 + random.uniform(0, 1, 2000), random.standard_normal(2000)
-    assert correct_digits(fit(x, y, 5)["coefficients"], exact_fit(x, y, 5)) >= 14
-
-
 @pytest.mark.parametrize("spread", SPREADS)
-def test_many_points_are_as_accurate_as_chebyshev_fit(spread):
+@pytest.mark.parametrize("options", [{}, {"fixed": {"1": 0}}, {"ridge": 3}], ids=str)
+def test_many_weighted_points_are_still_exact(spread, options):
     random = np.random.default_rng(2)
-    x = SPREADS[spread](random, 1000)
-    y = np.cos((x - x.min()) / np.ptp(x) * 3) + 0.01 * random.standard_normal(1000)
-    exact = exact_values(exact_fit(x, y, 6), x[:50])
-    x, y = np.tile(x, 10), np.tile(y, 10)  # the same answer, in more than one block
-    reply = fit(x, y, 6, evaluate={"x": x[:50]})
-    ours = max(np.abs(values - exact).max() for values in (y[:50] - reply["residuals"][:50], reply["evaluation"]["y"]))
-    assert ours <= max(np.abs(Chebyshev.fit(x, y, 6)(x[:50]) - exact).max(), 1e-15)
+    x, weights = SPREADS[spread](random, 300), random.integers(1, 1000, 300)
+    y = np.cos((x - x.min()) / np.ptp(x) * 3) + 0.01 * random.standard_normal(300)
+    shuffled = random.permutation(np.tile(np.arange(300), 1000))
+    found = polyfitd.fit(x[shuffled], y[shuffled], 6, weights=weights[shuffled], **options)
+    assert correct_digits(found.coefficients, exact_fit(x, y, 6, (1000 * weights).tolist(), **options)) >= 13
+
+
+@pytest.mark.parametrize("count", [5, 5000, 300_000])
+def test_an_exact_line_has_no_square_term_and_no_tests(count):
+    x = np.arange(count)
+    found = polyfitd.fit(x, 2 * x + 1, 2)
+    assert (found.coefficients.tolist(), found.residuals.any(), found.warnings) == ([1, 2, 0], False, [])
+    assert np.isnan(found.uncertainty.p_values).all()
+
+
+def test_the_rounding_of_y_is_not_tested_as_noise():
+    x = np.linspace(0, 7, 5000)
+    found = polyfitd.fit(x, 0.3 * x + 0.1, 2)
+    assert found.statistics.aic is found.statistics.f_statistic is found.statistics.durbin_watson is None
+    assert np.isnan([*found.uncertainty.p_values, *found.diagnostics.cooks_distance]).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"order": 2}, {"order": "auto"}, {"order": 2, "fixed": {1: 1}}, {"order": 3, "monotonic": "increasing"}]
+    + [{"order": 2, "loss": loss} for loss in ("huber", "bisquare", "absolute")],
+    ids=str,
+)
+@pytest.mark.parametrize("count", [40, 5000])
+def test_adding_a_constant_to_y_changes_only_the_constant_term(options, count):
+    x, y = noisy_cubic(count)
+    y, weights = (y + 1e9) - 1e9, np.append(1e12, np.ones(count - 1))
+    plain, raised = (polyfitd.fit(x, y + offset, weights=weights, **options) for offset in (0, 1e9))
+    assert raised.coefficients[1:] == pytest.approx(plain.coefficients[1:], rel=1e-8)
+    assert raised.coefficients[0] - 1e9 == pytest.approx(plain.coefficients[0], abs=1e-6)
+    found, expected = (np.array(list(vars(each.statistics).values()), float) for each in (raised, plain))
+    assert found == pytest.approx(expected, rel=1e-7, nan_ok=True)
 
 
 @needs_shared

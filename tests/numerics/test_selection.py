@@ -57,6 +57,12 @@ def test_a_redundant_point_does_not_make_noisy_data_exact(x, options):
     assert fit(x, [[0, 1.1, 1.9, 3.2, 3.9, 5.1][i] for i in x], "auto", **options)["order"] == 1
 
 
+def test_the_rounding_of_x_does_not_raise_the_order():
+    for seed in range(30):
+        x = np.random.default_rng(seed).random(5 + seed)
+        assert fit(x + 2000, 2 * x + 1, "auto")["order"] == 1
+
+
 def test_orders_stop_at_three_degrees_of_freedom_or_the_distinct_x():
     assert [each["order"] for each in fit(*noisy_cubic(6), "auto")["selection"]["candidates"]] == [0, 1, 2]
     repeated = fit([0, 1, 2] * 8, noisy_cubic(24)[1], "auto")

@@ -95,7 +95,7 @@ _MESSAGES: dict[Status, tuple[Code, str]] = {
     ),
     Status.OPTIMUM_NOT_REACHED: (
         "not_converged",
-        "The loss `{options.loss}` missed its optimum, as x is too clustered for order {order}. Lower the order.",
+        "The loss `{options.loss}` did not reach its optimum at order {order}. Lower the order, or remove far y.",
     ),
     Status.DESCENT_NOT_CONVERGED: (
         "not_converged",

@@ -28,9 +28,7 @@ def _poor_fit(fit: "Fit") -> str:
 
 def _not_converged(fit: "Fit") -> str:
     steps, fix = ("epochs", "Raise `epochs`") if fit.solver.history else ("steps", "Try the loss `absolute`")
-    return (
-        f"The fit has no uncertainty: it stopped short of the optimum after {fit.solver.iterations:,} {steps}. {fix}."
-    )
+    return f"The fit has no uncertainty: it fell short of the optimum after {fit.solver.iterations:,} {steps}. {fix}."
 
 
 def _loses_precision(fit: "Fit") -> str:

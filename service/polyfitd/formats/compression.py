@@ -46,7 +46,7 @@ def decompress(body: bytes, limits: ReadLimits) -> bytes:
                 if decoded.tell() > limit:
                     raise body_too_large("The decompressed body", limit)
                 limits.deadline.expect_bytes(decoded.tell())
-    except (OSError, EOFError, zlib.error):
+    except (OSError, EOFError, zlib.error):  # type: ignore[misc]
         raise Refusal(
             "malformed_body",
             "The body is not whole gzip data. Send it with --data-binary, or leave out Content-Encoding.",

@@ -197,7 +197,8 @@ def choose_orders(
                 continue
             level, has_dof = levels[s, free], frame.count - free >= FEWEST_DOF
             rmse = math.sqrt(level.plain_squares / frame.count)
-            rounding = min(2.0**-50 * max(frame.y_size, frame.height * (order + 1) / 2), 1e-6 * frame.height)
+            by_x = frame.height * max(-frame.low, frame.high) / (frame.high - frame.low)  # x is rounded too
+            rounding = min(2.0**-50 * max(frame.y_size, frame.height * (order + 1) / 2, by_x / 4), 1e-6 * frame.height)
             is_exact = rmse <= max(rounding, 1e-25 * frame.y_size)
             if exact < 0 and is_exact and (has_dof or _telling_points(x[points], held[s]) > free):
                 exact = order

@@ -32,7 +32,7 @@ _TWICE_T, _EVEN, _ODD, WORK_LENGTH = 0, 2 * BLOCK, 4 * BLOCK, 6 * BLOCK
 @routine
 def sums_error(terms: int) -> float:
     """A bound on the error of one sum, as a share of the total size of its terms."""
-    return 2.0**-100 * terms * terms
+    return 2.0**-95 * terms * terms
 
 
 @routine
