@@ -12,7 +12,6 @@ from scipy import stats
 from polyfitd import deadline
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.axis import Axes
-from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.fitting.polynomials import Polynomials
 from polyfitd.fitting.questions import evaluate, invert, question
 from polyfitd.numerics.kernels import series as flag
@@ -63,7 +62,7 @@ def test_a_series_answers_alike_in_a_batch_and_as_a_stored_model(is_times):
     firsts = batch.invert(asked, 0.95, Deadline(), first_only=True)
     assert firsts.flags[0] == flag.CONSTANT
     for s, terms in list(enumerate(TERMS))[1:]:
-        model = json.loads(json.dumps(Polynomial(batch.take(s, terms)).to_model()))
+        model = json.loads(json.dumps(batch.to_model(s, terms)))
         assert (len(model["chebyshev_coefficients"]), "uncertainty" in model) == (terms, s != 3)
         assert evaluate(model, x).y.tolist() == values.y[s].tolist()
         alone, mine = (

@@ -67,8 +67,13 @@ class Job:
 
     def _is_small_plain_table(self) -> bool:
         """Arrow may unpack to much more, and other text than ASCII may need a library to tell its encoding."""
-        is_small_text = self._body_format != "arrow" and len(self.body) <= _SMALL_TABLE_BYTES
-        return is_small_text and Job._can_read_tables and self.body.isascii()
+        if len(self.body) > _SMALL_TABLE_BYTES or not Job._can_read_tables:
+            return False
+        if self._body_format != "arrow":
+            return self.body.isascii()
+        from polyfitd.formats.table.arrow_bounds import decoded_size
+
+        return decoded_size(self.body) <= _SMALL_TABLE_BYTES
 
     def read(self, deadline: Deadline) -> None:
         """Refuses a request that is invalid or past a limit."""

@@ -116,41 +116,40 @@ class Fit:
         residuals.setflags(write=False)  # the statistics may yet read them
         return residuals
 
-    @lazy
+    @property
     def formula(self) -> str | None:
         if self.figures.concerns & _LOSES_PRECISION:
             return str(self.centred_formula) if self.centred_formula else None
-        return str(Formula(self.fits.solution.powers[self.index].tolist()[: self.frame.terms], self.frame.origin))
+        return str(Formula(self.fits.solution.powers[self.index, : self.frame.terms].tolist(), self.frame.origin))
 
-    @lazy
+    @property
     def statistics(self) -> replies.Statistics:
         figures, p_values = self.figures, self.fits.description.chi_squared_p_values
-        values: list[Any] = [value if value == value else None for value in figures[: len(_REPORTED)]]
-        statistics = replies.Statistics(**dict(zip(_REPORTED, values, strict=True)))
+        values = {name: value if value == value else None for name, value in zip(_REPORTED, figures, strict=False)}
+        statistics = replies.Statistics(**values)  # type: ignore[arg-type]
         if p_values is not None:
             statistics.chi_squared = figures.rss
             statistics.reduced_chi_squared = figures.rss / figures.dof if figures.dof else None
             statistics.chi_squared_p_value = _or_none(p_values.item(self.index))
         return statistics
 
-    @lazy
+    @property
     def uncertainty(self) -> replies.Uncertainty | None:
         if math.isnan(self.figures.error_scale):
             return None
-        described, (low, high), own = self.fits.description, self.fits.intervals, (self.index, slice(self.frame.terms))
+        terms, described = self.frame.terms, self.fits.description
+        table = self.fits.coefficient_tables[self.index, :, :terms]
+        covariance = described.covariance[self.index, :terms, :terms] if self.figures.has_covariance else None
         return replies.Uncertainty(
-            standard_errors=described.errors[self.index, 0, own[1]],
-            p_values=described.p_values[own],
-            low=low[own],
-            high=high[own],
-            covariance=described.covariance[(*own, own[1])] if self.figures.has_covariance else None,
+            standard_errors=table[0], p_values=table[1], low=table[2], high=table[3], covariance=covariance
         )
 
     @lazy
     def warnings(self) -> list[Notice]:
         options = self.fits.options
         notices = word_concerns(self) if self.figures.concerns else []
-        asked = [notice for answer in (self.evaluation, self.inversion) if answer for notice in answer.warnings]
+        answers = options.evaluate and self.evaluation, options.invert and self.inversion
+        asked = [notice for answer in answers if answer for notice in answer.warnings]
         if (curve := options.curve) and (curve.x_min is not None or curve.x_max is not None):
             asked += self.polynomial.curve_warnings(self.sample_x(curve))
         if options.bands:
@@ -160,7 +159,7 @@ class Fit:
                 notices.append(notice)
         return notices
 
-    @lazy
+    @property
     def solver(self) -> replies.Solver:
         options, solution = self.fits.options, self.fits.solution
         states = solution.system.states
@@ -173,7 +172,8 @@ class Fit:
     @property
     def model(self) -> dict[str, Any]:
         """A plain dict to store, for `polyfitd.evaluate` and `polyfitd.invert`."""
-        return self.polynomial.to_model()
+        _ = self.figures  # which refuses an uncertainty that overflows
+        return self.fits.polynomials.to_model(self.index, self.frame.terms)
 
     @lazy
     def selection(self) -> replies.OrderChoice | None:
@@ -219,19 +219,19 @@ class Fit:
 
     def reply(self) -> replies.FitReply:
         """What the options ask for, with the answer first."""
-        options = self.fits.options
+        fits, options = self.fits, self.fits.options
         reply = replies.FitReply(order=self.order, origin=self.origin)  # type: ignore[call-arg]
-        if self.time_unit:
-            reply.time_unit = self.time_unit
+        if time_unit := self.time_unit:
+            reply.time_unit = time_unit
         reply.coefficients, reply.formula, reply.warnings = self.coefficients, self.formula, self.warnings
         if options.evaluate:
             reply.evaluation = self.evaluation
         if options.invert:
             reply.inversion = self.inversion
-        if (columns := self.fits.dataset.columns) and not self.fits.dataset.ids:
-            reply.columns, reply.warnings = dict(columns), [*self.warnings, *self.fits.dataset.warnings]
+        if (columns := fits.dataset.columns) and not fits.dataset.ids:
+            reply.columns, reply.warnings = dict(columns), [*self.warnings, *fits.dataset.warnings]
         reply.statistics, reply.uncertainty, reply.solver = self.statistics, self.uncertainty, self.solver
-        if self.fits.candidates:
+        if fits.candidates:
             reply.selection = self.selection
         reply.model = self.model
         if curve := options.sampled_curve:

@@ -90,22 +90,17 @@ class Fits:
     @lazy
     def polynomials(self) -> Polynomials:
         described, dataset = self.description, self.dataset
-        spreads = Spreads(
-            described.model_factor, described.figures["reading_sd"].copy(), described.figures["t_dof"].copy()
-        )
+        spreads = Spreads(described.model_factor, described.readings[0], described.readings[1])
         series = Series(self.solution.model, described.domains)
         if dataset.sigma is not None:
             return Polynomials(series, self.points.axes, spreads, "sigma")
         return Polynomials(series, self.points.axes, spreads, "none" if dataset.weights is None else "weights")
 
     @lazy
-    def intervals(self) -> tuple[Array, Array]:
-        """The low and high ends (S, T) for the coefficients."""
-        described, powers = self.description, self.solution.powers
+    def coefficient_tables(self) -> Array:
+        """As `Description.tabulate` gives them, at the confidence of the options."""
         assert self.polynomials.spreads
-        quantiles = self.polynomials.spreads.quantiles(self.options.confidence, self.deadline)
-        margins = described.errors[:, 0] * quantiles[:, None]
-        return powers - margins, powers + margins
+        return self.description.tabulate(self.polynomials.spreads.quantiles(self.options.confidence, self.deadline))
 
     def _constraints_of(self, series: int) -> Constraints:
         options, origins = self.options, self.points.axes.origins

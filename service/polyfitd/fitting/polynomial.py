@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 
@@ -62,21 +61,6 @@ class Polynomial:
     def domain(self) -> list[float]:
         domain: list[float] = self._batch.series.domains.tolist()[0]
         return domain
-
-    def to_model(self) -> dict[str, Any]:
-        """The inverse of `of`, for a fitted polynomial. It holds only what `json.dumps` can write."""
-        model = {"version": 1, "domain": self.domain, "chebyshev_coefficients": self.coefficients.tolist()}
-        if self.axis.origin:
-            model |= {"origin": f"{self.axis.origin.isoformat()}Z", "time_unit": self.axis.unit}
-        if spreads := self._spreads:
-            dof = spreads.dofs.item()
-            model["uncertainty"] = {
-                "covariance_factor": spreads.factors.tolist()[0],
-                "residual_sd": spreads.residual_sds.item(),
-                "dof": None if dof == math.inf else int(dof),
-                "weighting": self._batch.weighting,
-            }
-        return model
 
     def at_numbers(self, x: Array, deadline: Deadline) -> Array:
         """The values at x as the axis counts it; NaN where x is, or where the value overflows."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -67,6 +67,22 @@ class Polynomials:
             spreads,
             self.weighting,
         )
+
+    def to_model(self, s: int, terms: int) -> dict[str, Any]:
+        """Series s as `Polynomial.of` reads it. It holds only what `json.dumps` can write."""
+        series, origins, spreads = self.series, self.axes.origins, self.spreads
+        domain, coefficients = series.domains[s].tolist(), series.coefficients[s, :terms].tolist()
+        model = {"version": 1, "domain": domain, "chebyshev_coefficients": coefficients}
+        if origins is not None:
+            model |= {"origin": f"{origins.item(s).isoformat()}Z", "time_unit": self.axes.unit}
+        if spreads and not math.isnan(dof := spreads.dofs.item(s)):
+            model["uncertainty"] = {
+                "covariance_factor": spreads.factors[s, :terms, :terms].tolist(),
+                "residual_sd": spreads.residual_sds.item(s),
+                "dof": None if dof == math.inf else int(dof),
+                "weighting": self.weighting,
+            }
+        return model
 
     def values(
         self, x: Array, confidence: float | None, deadline: Deadline, new: Measurements | None = None

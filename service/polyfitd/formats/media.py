@@ -15,6 +15,7 @@ REPLY_TYPES = {"json": "application/json", "csv": "text/csv", "png": "image/png"
 _READ_AS_JSON = ("", "application/json", "application/x-www-form-urlencoded")  # the last is curl's -d
 
 
+@lru_cache(maxsize=64)
 def body_format(content_type: str, takes_tables: bool) -> str:
     media_type = content_type.partition(";")[0].strip().lower()
     if media_type in _READ_AS_JSON or media_type.endswith("+json"):
@@ -34,6 +35,7 @@ def body_format(content_type: str, takes_tables: bool) -> str:
     raise Refusal("unsupported_media_type", f"The Content-Type {excerpt(media_type, 80)} is not read. {fix}")
 
 
+@lru_cache(maxsize=64)
 def body_charset(content_type: str) -> str | None:
     """Python's name for the charset that the Content-Type declares."""
     found = re.search(r'(?i);\s*charset\s*=\s*"?([^";\s]+)', content_type)

@@ -9,10 +9,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from polyfitd.refusal import Refusal, excerpt, invalid
-from polyfitd.schemas.base import Schema, pointer, unknown_name, validate
+from polyfitd.schemas.base import Schema, pointer, unknown_name
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import Curve, FitOptions, Selection
+from polyfitd.schemas.keywords import validate_cached
 from polyfitd.schemas.table import TableOptions
 
 Query = list[tuple[str, str]]
@@ -56,7 +57,7 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
             value = _value(text)
             is_one_point = name == "through" and isinstance(value, list) and value and not isinstance(value[0], list)
             _set(options, name, [value] if is_one_point else value, name)
-    return validate(TableOptions, table), options
+    return validate_cached(TableOptions, table), options
 
 
 def _require_known(name: str, names: Collection[str]) -> None:

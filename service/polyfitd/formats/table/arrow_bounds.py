@@ -4,6 +4,7 @@ No Arrow library reports sizes without decoding, so this reads the few fields th
 those of Message.fbs and Schema.fbs in the Arrow format.
 """
 
+import math
 import struct
 from collections.abc import Iterator
 from itertools import islice
@@ -65,15 +66,22 @@ def check_stream(body: bytes, limits: ReadLimits) -> None:
         if kind == _SCHEMA:
             _count_fields(header, 1, 0, 0)
             continue
-        batch = header.table(1) if kind == _DICTIONARY_BATCH else header
-        if batch is None or kind > _RECORD_BATCH or batch.scalar(0, "<q") < 0:
-            raise ValueError
+        batch = _batch(kind, header)
         rows += batch.scalar(0, "<q") * (kind == _RECORD_BATCH)
         limits.check_points(rows)
         decoded += _decoded_size(batch, data)
         if decoded > limits.max_body_bytes:
             raise body_too_large("The decoded Arrow stream", limits.max_body_bytes)
     limits.deadline.expect_bytes(decoded)
+
+
+def decoded_size(body: bytes) -> float:
+    """The bytes that a stream unpacks to; infinite if it is damaged, which `check_stream` will say."""
+    try:
+        batches = islice(_messages(memoryview(body)), 1, None)
+        return sum(_decoded_size(_batch(kind, header), data) for kind, header, data in batches)
+    except (ValueError, struct.error):
+        return math.inf
 
 
 def schema_metadata(body: bytes, key: bytes) -> bytes | None:
@@ -101,6 +109,13 @@ def _messages(rest: memoryview) -> Iterator[tuple[int, _Flatbuffer, memoryview]]
         rest = rest[size:]
 
 
+def _batch(kind: int, header: _Flatbuffer) -> _Flatbuffer:
+    batch = header.table(1) if kind == _DICTIONARY_BATCH else header
+    if batch is None or kind > _RECORD_BATCH or batch.scalar(0, "<q") < 0:
+        raise ValueError
+    return batch
+
+
 def _count_fields(parent: _Flatbuffer, slot: int, depth: int, count: int) -> int:
     check_size(depth, "levels of nested Arrow fields", _MOST_DEPTH, "fixed", "Send only the columns to fit.")
     for child in parent.tables(slot):
@@ -119,4 +134,4 @@ def _decoded_size(batch: _Flatbuffer, data: memoryview) -> int:
         if not 0 <= nulls <= length:
             raise ValueError
         values += length
-    return max(size, values)  # a null takes no buffer, but memory once it is read
+    return max(size, values, batch.scalar(0, "<q"))  # a null takes no buffer, but memory once it is read

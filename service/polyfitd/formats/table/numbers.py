@@ -130,7 +130,7 @@ def _without_numeric_markers(cells: pl.Series, options: TableOptions) -> Array:
     for marker in options.na_values or ():
         with suppress(ValueError):
             markers.append(float(marker.replace(",", ".")))
-    numbers = cells.cast(pl.Float64).to_numpy()
+    numbers = (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
     if cells.dtype == pl.Float32:
         markers = np.array(markers, np.float32).tolist()
     return np.where(np.isin(numbers, markers), np.nan, numbers) if markers else numbers

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from itertools import zip_longest
 from operator import attrgetter
-from statistics import mode
 from typing import NamedTuple
 
 from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_missing, is_value
@@ -121,4 +120,5 @@ def value_counts(rows: list[Row], width: int) -> list[int]:
 
 
 def usual_width(rows: list[Row]) -> int:
-    return mode([len(row.cells) for row in rows])
+    widths = [len(row.cells) for row in rows]
+    return max(dict.fromkeys(widths), key=widths.count)

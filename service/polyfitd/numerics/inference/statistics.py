@@ -5,23 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.inference.leverage import score
 from polyfitd.numerics.kernels.records import Records
-from polyfitd.numerics.kernels.statistics import STATISTICS, Concern, describe
+from polyfitd.numerics.kernels.statistics import STATISTICS, Concern, describe, fill_tables
 from polyfitd.numerics.linear.solution import Solution
 
 _POOR_FIT = 0.001
 
 
-@dataclass
+@dataclass(slots=True)
 class Description:
     """A STATISTICS record for each series, and what its uncertainty consists of, in the caller's units."""
 
     solution: Solution
     figures: Records
     errors: Array  # (S, 2, T): each coefficient's standard error, and -abs(t)
+    readings: Array  # (2, S): the standard deviation of a new measurement of weight 1, and its degrees of freedom
     domains: Array  # (S, 2)
     model_factor: Array  # (S, T, T): F, where F F' is the covariance of the Chebyshev coefficients
     covariance: Array  # (S, T, T), of the reported coefficients
@@ -30,14 +30,15 @@ class Description:
     @classmethod
     def of(cls, solution: Solution, is_sigma: bool) -> "Description":
         design, system, constraints = solution.design, solution.system, solution.system.subspace.constraints_of(0)
-        shape, figures = system.inverse.shape, np.zeros(len(design.frames), STATISTICS)
-        arrays = np.zeros(system.z.shape), np.empty((shape[0], 2)), np.zeros(shape), np.zeros(shape)
+        count, shape = len(design.frames), system.inverse.shape
+        figures, readings, domains = np.zeros(count, STATISTICS), np.empty((2, count)), np.empty((count, 2))
+        arrays = np.zeros(system.z.shape), readings, domains, np.zeros(shape), np.zeros(shape)
         is_about_zero = constraints.fixed.get(0) == 0
         contains_baseline = not constraints.through and len(constraints.fixed) == is_about_zero
         points = design.x, design.y, design.weights, solution.residuals, design.frames, system.states
         fits = system.summary.sums, system.factor, solution.powers, solution.model, solution.power_factor
         described = cls(solution, figures, *arrays)
-        if describe(
+        if describe.compiled(
             *points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, figures, *arrays
         ):
             described._clear_those_pinned_down()
@@ -49,11 +50,12 @@ class Description:
             described.chi_squared_p_values = p_values
         return described
 
-    @lazy
-    def p_values(self) -> Array:
-        """(S, T), two-sided."""
-        tails: Array = special.stdtr(self.figures["t_dof"][:, None], self.errors[:, 1])
-        return tails + tails
+    def tabulate(self, quantiles: Array) -> Array:
+        """(S, 4, T): each coefficient's standard error, two-sided p-value, and its interval for the quantiles (S)."""
+        tails = special.stdtr(self.readings[1, :, None], self.errors[:, 1])
+        tables = np.empty((len(tails), 4, tails.shape[1]))
+        fill_tables.compiled(self.solution.powers, self.errors, tails, quantiles, tables)
+        return tables
 
     def _clear_those_pinned_down(self) -> None:
         concerns, free = self.figures["concerns"], self.solution.system.states["free"]

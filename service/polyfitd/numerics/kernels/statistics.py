@@ -207,6 +207,7 @@ def describe(
     is_sigma: bool,
     statistics: OutStatistics,
     errors: OutCube,
+    readings: OutMatrix,
     domains: OutMatrix,
     model_factor: OutCube,
     covariance: OutCube,
@@ -218,7 +219,7 @@ def describe(
         figures.rmse = figures.mae = figures.max_error = figures.r_squared = figures.adjusted_r_squared = np.nan
         figures.residual_sd = figures.aic = figures.aicc = figures.bic = figures.f_statistic = np.nan
         figures.durbin_watson = figures.error_scale = figures.reading_sd = figures.t_dof = figures.f_dof = np.nan
-        domains[s, 0], domains[s, 1] = frame.low, frame.high
+        domains[s, 0], domains[s, 1], readings[0, s], readings[1, s] = frame.low, frame.high, np.nan, np.nan
         if state.status:
             continue
         points, squares, terms = slice(frame.start, frame.stop), state.weighted_squares, frame.terms
@@ -232,6 +233,7 @@ def describe(
         figures.is_rounding = state.largest_residual <= min(2.0**-49 * rounding, 1e-12 * frame.height)
         _compare_with_baseline(sums[s], frame, state, is_about_zero, contains_baseline, is_ridge, figures)
         _set_error_scales(frame, state, is_sigma, figures)
+        readings[0, s], readings[1, s] = figures.reading_sd, figures.t_dof
         is_testable = is_sigma or not figures.is_rounding
         if state.is_least_squares and figures.dof and is_testable:
             log_weights = 0.0 if is_sigma else sum_of_logs(weights[points])
@@ -267,3 +269,13 @@ def describe(
             concerns, unsure = concerns | _UNSTABLE, unsure + 1
         figures.concerns = concerns
     return unsure
+
+
+@kernel
+def fill_tables(powers: Matrix, errors: Cube, tails: Matrix, quantiles: Vector, tables: OutCube) -> None:
+    """Fill the array that `Description.tabulate` returns."""
+    for s in range(len(powers)):
+        for j in range(powers.shape[1]):
+            margin = errors[s, 0, j] * quantiles[s]
+            tables[s, 0, j], tables[s, 1, j] = errors[s, 0, j], 2 * tails[s, j]
+            tables[s, 2, j], tables[s, 3, j] = powers[s, j] - margin, powers[s, j] + margin

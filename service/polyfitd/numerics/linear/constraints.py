@@ -5,9 +5,11 @@ coefficient), so that its penalty is |s|² and its definition is one more linear
 found in decimal arithmetic: a float64 null space can be wrong in its first digit when x is far from 0.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +23,8 @@ from polyfitd.numerics.linear.elimination import Equation, eliminate
 from polyfitd.numerics.polynomial.power_basis import DIGITS, ONE, ZERO, Row, chebyshev_values, power_matrix, unit_value
 
 _MOST_CANCELLED_DIGITS = 2000
+_LARGEST_DIRECTION = Decimal("1e120")
+_BITS_PER_DIGIT = math.log2(10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +98,9 @@ class Subspace:
             subspace.set_directions(s, solved.rows)
             with localcontext(prec=DIGITS):
                 for j, row in enumerate(solved.power_rows):
-                    exponent = int(max(map(abs, row)).adjusted() * 3.32) if any(row) else 0
-                    subspace.power_exponents[s, j], shrink = exponent, Decimal(2) ** -exponent
-                    subspace.power_columns[s, : len(row), :, j] = [_pair(value * shrink) for value in row]
+                    exponent = int(max(map(abs, row)).adjusted() * _BITS_PER_DIGIT) if any(row) else 0
+                    subspace.power_exponents[s, j] = exponent
+                    subspace.power_columns[s, : len(row), :, j] = [_pair(value, exponent) for value in row]
 
         for_each(np.flatnonzero(frames["status"] == Status.OK), solve, frames, figures)
         return subspace
@@ -108,10 +112,10 @@ class Subspace:
         return cls(directions, np.zeros(count, np.int64), powers, np.zeros((count, terms)), constraints_of)
 
     def set_directions(self, series: int, rows: list[Row]) -> None:
+        if max(abs(value) for row in rows for value in row) >= _LARGEST_DIRECTION:
+            raise Unsolvable(Status.CONSTRAINTS_TOO_LARGE)
         with localcontext(prec=DIGITS):
             pairs = np.array([[_pair(value) for value in row] for row in rows]).transpose(1, 2, 0)
-        if not np.abs(pairs).max() < 1e120:
-            raise Unsolvable(Status.CONSTRAINTS_TOO_LARGE)
         self.directions[series, : len(pairs), :, : len(rows)], self.free_counts[series] = pairs, len(pairs) - 1
 
     def one(self, series: int) -> "Subspace":
@@ -125,11 +129,19 @@ class Subspace:
 UNCONSTRAINED = Subspace.blank(0, 0, lambda _: Constraints())
 
 
-def _pair(value: Decimal) -> tuple[float, float]:
+def _pair(value: Decimal, exponent: int = 0) -> tuple[float, float]:
+    """Of value / 2**exponent, by way of an integer of 120 bits: Decimal's own conversions go through text."""
     if not value:
         return 0.0, 0.0
-    high = float(value)
-    return high, float(value - Decimal(high))
+    shift = 120 - int(value.adjusted() * _BITS_PER_DIGIT)
+    whole = round(value * _power_of_two(shift))
+    high = float(whole)
+    return math.ldexp(high, -shift - exponent), math.ldexp(whole - int(high), -shift - exponent)
+
+
+@lru_cache(maxsize=1024)
+def _power_of_two(exponent: int) -> Decimal:
+    return Context(DIGITS).power(2, exponent)
 
 
 def _equations(frame: Record, domain: Domain, to_powers: list[Row], constraints: Constraints) -> list[Equation]:

@@ -40,7 +40,7 @@ class Design:
     ) -> "Design | None":
         """From the caller's columns. None if any value is not finite, or any weight is not above 0."""
         frames = np.zeros(len(offsets) - 1, FRAME)
-        verdict = survey(x, y, weights, are_sigma, offsets, terms, origin, frames)
+        verdict = survey.compiled(x, y, weights, are_sigma, offsets, terms, origin, frames)
         if verdict == NEEDS_SCALING:
             given, y, weights = (y, weights), np.empty(len(y)), np.empty(len(weights))
             scale_points(*given, are_sigma, frames, y, weights)

@@ -50,7 +50,7 @@ class Solution:
         design, system = self.design, self.system
         x, y, weights, frames = design.x, design.y, design.weights, design.frames
         for first, last in design.slices():
-            find_residuals(
+            find_residuals.compiled(
                 x, y, weights, frames, system.states, needs, system.u, first, last, self.residuals, gradients
             )
 
@@ -58,7 +58,7 @@ class Solution:
         """Work out all the rest from z, for the series that need a REPORT. Returns how many are not good enough."""
         system, subspace = self.system, self.system.subspace
         self.find_residuals(REPORT)
-        return report(
+        return report.compiled(
             self.design.frames,
             system.states,
             system.z,

@@ -21,5 +21,5 @@ class Summary:
     def of(cls, design: Design) -> "Summary":
         sums = np.zeros((len(design.frames), 2, 3 * design.terms))
         for first, last in design.slices():
-            accumulate(design.x, design.y, design.weights, design.frames, first, last, sums)
+            accumulate.compiled(design.x, design.y, design.weights, design.frames, first, last, sums)
         return cls(design.frames, sums)

@@ -36,7 +36,8 @@ class System:
         count, terms = len(summary.sums), summary.sums.shape[2] // 3
         states, z, inverse = np.zeros(count, STATE), np.zeros((count, 2, terms)), np.zeros((count, terms, terms))
         directions, free_counts, may_truncate = subspace.directions, subspace.free_counts, steps is not _NO_STEPS
-        left = solve(summary.sums, summary.frames, directions, free_counts, may_truncate, states, z, inverse, steps)
+        sums, frames = summary.sums, summary.frames
+        left = solve.compiled(sums, frames, directions, free_counts, may_truncate, states, z, inverse, steps)
         system = cls(summary, subspace, states, z, inverse, z, inverse, not left)
         if subspace is not UNCONSTRAINED:
             system.u, system.factor = np.zeros((count, 2, directions.shape[3])), np.zeros_like(inverse)
