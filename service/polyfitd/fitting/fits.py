@@ -43,7 +43,8 @@ class Fits:
     def __init__(self, dataset: Dataset, options: FitOptions, deadline: Deadline) -> None:
         self.dataset, self.options, self.deadline = dataset, options, deadline
         self.points = Points.of(dataset, options, deadline)
-        design, figures, subspace = self.points.design, dict[int, Figures](), UNCONSTRAINED
+        design, subspace = self.points.design, UNCONSTRAINED
+        figures: dict[int, Figures] = {}
         is_constrained = options.fixed or options.through or options.ridge or not options.intercept
         summary = Summary.of(design)
         self.candidates: Candidates | None = None

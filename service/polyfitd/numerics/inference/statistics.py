@@ -20,7 +20,7 @@ class Description:
 
     solution: Solution
     figures: Records
-    errors: Array  # (S, 2, T): each coefficient's standard error, and -abs(t)
+    errors: Array  # (3, S, T): each coefficient's standard error, -abs(t), and the degrees of freedom of t
     readings: Array  # (2, S): the standard deviation of a new measurement of weight 1, and its degrees of freedom
     domains: Array  # (S, 2)
     model_factor: Array  # (S, T, T): F, where F F' is the covariance of the Chebyshev coefficients
@@ -31,18 +31,18 @@ class Description:
     def of(cls, solution: Solution, is_sigma: bool) -> "Description":
         design, system, constraints = solution.design, solution.system, solution.system.subspace.constraints_of(0)
         count, shape = len(design.frames), system.inverse.shape
-        figures, readings, domains = np.zeros(count, STATISTICS), np.empty((2, count)), np.empty((count, 2))
-        arrays = np.zeros(system.z.shape), readings, domains, np.zeros(shape), np.zeros(shape)
+        figures, f_tests, errors = np.zeros(count, STATISTICS), np.zeros((3, count)), np.zeros((3, count, shape[1]))
+        arrays = figures, errors, np.empty((2, count)), np.empty((count, 2)), np.zeros(shape), np.zeros(shape)
         is_about_zero = constraints.fixed.get(0) == 0
         contains_baseline = not constraints.through and len(constraints.fixed) == is_about_zero
         points = design.x, design.y, design.weights, solution.residuals, design.frames, system.states
         fits = system.summary.sums, system.factor, solution.powers, solution.model, solution.power_factor
-        described = cls(solution, figures, *arrays)
+        described = cls(solution, *arrays)
         if describe.compiled(
-            *points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, figures, *arrays
+            *points, *fits, is_about_zero, contains_baseline, constraints.ridge > 0, is_sigma, f_tests, *arrays
         ):
             described._clear_those_pinned_down()
-        special.fdtrc(figures["f_dof"], figures["dof"], figures["f_statistic"], out=figures["f_p_value"])
+        figures["f_p_value"] = special.fdtrc(f_tests[0], f_tests[1], f_tests[2])
         if is_sigma:
             p_values = special.chdtrc(figures["dof"], figures["rss"])
             p_values[~system.states["is_least_squares"] | (figures["dof"] == 0)] = np.nan
@@ -52,7 +52,7 @@ class Description:
 
     def tabulate(self, quantiles: Array) -> Array:
         """(S, 4, T): each coefficient's standard error, two-sided p-value, and its interval for the quantiles (S)."""
-        tails = special.stdtr(self.readings[1, :, None], self.errors[:, 1])
+        tails = special.stdtr(self.errors[2], self.errors[1])
         tables = np.empty((len(tails), 4, tails.shape[1]))
         fill_tables.compiled(self.solution.powers, self.errors, tails, quantiles, tables)
         return tables

@@ -148,7 +148,7 @@ def _set_error_scales(frame: Record, state: Record, is_sigma: bool, figures: Rec
 
 @routine
 def _set_errors(powers: Array, power_factor: Array, is_testable: bool, figures: Record, errors: Array) -> bool:
-    """Set `errors` (2, T) to the standard errors and -abs(t). False if an interval would overflow."""
+    """Set one series' `errors` (3, T), as `Description` has them. False if an interval would overflow."""
     for j in range(len(powers)):
         largest = squares = 0.0
         for value in power_factor[j]:
@@ -157,6 +157,7 @@ def _set_errors(powers: Array, power_factor: Array, is_testable: bool, figures: 
             squares += (value / largest) ** 2 if largest else 0.0
         error = largest * figures.error_scale * math.sqrt(squares) if figures.error_scale else 0.0
         errors[0, j], errors[1, j] = error, -abs(powers[j]) / error if error and is_testable else np.nan
+        errors[2, j] = figures.t_dof
         if figures.error_scale >= 0 and not math.isfinite(abs(powers[j]) + 1e3 * error):
             return False
     return True
@@ -205,6 +206,7 @@ def describe(
     contains_baseline: bool,
     is_ridge: bool,
     is_sigma: bool,
+    f_tests: OutMatrix,
     statistics: OutStatistics,
     errors: OutCube,
     readings: OutMatrix,
@@ -212,7 +214,10 @@ def describe(
     model_factor: OutCube,
     covariance: OutCube,
 ) -> int:
-    """Fill the arrays that `Description` holds. Returns the number of series that may swing between their points."""
+    """Fill the arrays that `Description` holds, and `f_tests` (3, S) with both degrees of freedom and F.
+
+    Returns the number of series that may swing between their points.
+    """
     work, unsure = np.empty(WORK_SHAPE), 0
     for s in range(len(frames)):
         frame, state, figures = frames[s], states[s], statistics[s]
@@ -232,6 +237,7 @@ def describe(
         rounding = frame.y_size + frame.height * max(-frame.low, frame.high) / (frame.high - frame.low)
         figures.is_rounding = state.largest_residual <= min(2.0**-49 * rounding, 1e-12 * frame.height)
         _compare_with_baseline(sums[s], frame, state, is_about_zero, contains_baseline, is_ridge, figures)
+        f_tests[0, s], f_tests[1, s], f_tests[2, s] = figures.f_dof, figures.dof, figures.f_statistic
         _set_error_scales(frame, state, is_sigma, figures)
         readings[0, s], readings[1, s] = figures.reading_sd, figures.t_dof
         is_testable = is_sigma or not figures.is_rounding
@@ -242,10 +248,10 @@ def describe(
             )
         if not math.isfinite(figures.rss):
             state.status = Status.RSS_OVERFLOWS.value
-        elif not _set_errors(powers[s], power_factor[s], is_testable, figures, errors[s]):
+        elif not _set_errors(powers[s], power_factor[s], is_testable, figures, errors[:, s]):
             state.status = Status.INTERVAL_OVERFLOWS.value
         figures.has_overflow = state.status != 0
-        figures.has_covariance = _set_covariance(power_factor[s], errors[s, 0], figures.error_scale, covariance[s])
+        figures.has_covariance = _set_covariance(power_factor[s], errors[0, s], figures.error_scale, covariance[s])
         for k in range(terms):
             for j in range(terms):
                 model_factor[s, k, j] = factor[s, k, j] * figures.error_scale
@@ -276,6 +282,6 @@ def fill_tables(powers: Matrix, errors: Cube, tails: Matrix, quantiles: Vector, 
     """Fill the array that `Description.tabulate` returns."""
     for s in range(len(powers)):
         for j in range(powers.shape[1]):
-            margin = errors[s, 0, j] * quantiles[s]
-            tables[s, 0, j], tables[s, 1, j] = errors[s, 0, j], 2 * tails[s, j]
+            margin = errors[0, s, j] * quantiles[s]
+            tables[s, 0, j], tables[s, 1, j] = errors[0, s, j], 2 * tails[s, j]
             tables[s, 2, j], tables[s, 3, j] = powers[s, j] - margin, powers[s, j] + margin

@@ -126,7 +126,8 @@ class Subspace:
         return Subspace(*(array[series : series + 1] for array in arrays), lambda _: constraints)  # type: ignore[call-arg, arg-type]
 
 
-UNCONSTRAINED = Subspace.blank(0, 0, lambda _: Constraints())
+_NO_CONSTRAINTS = Constraints()
+UNCONSTRAINED = Subspace.blank(0, 0, lambda _: _NO_CONSTRAINTS)
 
 
 def _pair(value: Decimal, exponent: int = 0) -> tuple[float, float]:
