@@ -86,16 +86,16 @@ class Demand:
 
     def _add_inversion(self, question: Invert, series: int, terms: int) -> None:
         self.samples += series * len(question.y)
-        self.seconds += series * (terms - 1) * (3e-4 * (terms - 1) + 2e-6 * len(question.y))
+        self.seconds += series * (5e-5 + (1 + len(question.y)) * (2e-6 + 1e-7 * terms**3))
 
 
 def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) -> tuple[float, float]:
     """What is sure to be needed, and the most that iterations add."""
     one_pass = series * (3e-5 + 1e-8 * terms**3) + 2e-9 * points * terms
     seconds = one_pass * (terms if options.order == "auto" else 1)
-    if options.ridge or options.fixed or options.through:
+    if options.ridge or options.fixed or options.through or not options.intercept:
         rows = terms if options.ridge else len(options.through or ()) + len(options.held)
-        seconds += series * (terms if options.order == "auto" else 1) * (2e-4 + 3e-7 * terms**2 * rows)
+        seconds += series * (terms if options.order == "auto" else 1) * (1e-4 + terms**2 * (3.5e-6 + 5e-7 * rows))
     if options.method == "gradient_descent":
         descent = options.gradient_descent or DEFAULT_DESCENT
         extra_steps = points / descent.batch_size if descent.batch_size else 0
