@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polyfitd.fitting.fits import Fits
+from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
 from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.fitting.questions import question
@@ -18,7 +19,6 @@ from polyfitd.numerics.generators import Truth
 from polyfitd.numerics.inference.leverage import diagnose
 from polyfitd.numerics.kernels.records import FRAME, Record, reader
 from polyfitd.numerics.kernels.statistics import REPORTED, STATISTICS, Concern
-from polyfitd.numerics.polynomial.formula import Formula
 from polyfitd.numerics.polynomial.series import chebyshev_values
 from polyfitd.refusal import Refusal
 from polyfitd.schemas import replies

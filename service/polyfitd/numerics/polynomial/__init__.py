@@ -1,1 +1,1 @@
-"""Polynomials once they are fitted: values, roots and formulas."""
+"""Polynomials once they are fitted: values, roots and bands."""
