@@ -7,15 +7,15 @@ hold the interpreter lock for seconds. What remains after lifting, the skeleton,
 import codecs
 import re
 import secrets
-import struct
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import orjson
+import simdjson
 from pydantic_core import from_json
 
 from polyfitd.deadline import Deadline
@@ -23,7 +23,6 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.numerics.arrays import Array
 from polyfitd.refusal import Refusal, check_size
-from polyfitd.schemas.columns import packed
 
 _SMALL_BODY = 2**14
 _PIECE = 2**16
@@ -211,14 +210,16 @@ def _plain_numbers(text: bytes, is_points: bool) -> Array | None:
     """A column of numbers, or points that are pairs of them, as an array. The schema judges anything else."""
     if b"u" in text or b"a" in text or b'"' in text:  # true, null, false, NaN or text
         return None
+    if is_points:  # `as_buffer` flattens any nesting, so the shape is checked first
+        marks = text.translate(None, b"0123456789+-.eE \t\r\n")
+        if marks != b"[" + b"[,]," * (len(marks) // 4 - 1) + b"[,]]":
+            return None
+    elif text.find(b"[", 1) >= 0:
+        return None
     try:
-        numbers = orjson.loads(text)
-        if is_points:
-            if set(map(len, numbers)) != {2}:
-                return None
-            numbers = list(chain.from_iterable(numbers))
-        array = packed(numbers)
-    except (ValueError, TypeError, struct.error):
+        numbers: Any = simdjson.Parser().parse(text)  # which, unlike orjson, makes no Python object for each number
+        array = np.frombuffer(numbers.as_buffer(of_type="d"))
+    except (ValueError, TypeError, RuntimeError):
         return None
     return array.reshape(-1, 2) if is_points else array
 
