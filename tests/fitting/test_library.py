@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from datetime import date, datetime
@@ -39,6 +40,7 @@ def test_it_is_called_evaluated_inverted_and_stored():
     model = json.loads(json.dumps(found.model))
     assert polyfitd.evaluate(model, [2]).y.tolist() == [5]
     assert polyfitd.invert(model, [2]).solutions == found.invert([2]).solutions
+    assert pickle.loads(pickle.dumps(found)).statistics == found.statistics
 
 
 def test_x_may_be_times():

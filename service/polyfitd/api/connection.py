@@ -108,6 +108,7 @@ class Connection(HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Callable[..., Any]) -> None:
         self._serving = cycle
+        self._outflow.is_head_next = cycle.scope["method"] != "HEAD"  # whose reply has no body to wait for
         cycle.transport = self._outflow  # type: ignore[assignment]
         super()._start_asgi_task(cycle, app)
 

@@ -20,11 +20,17 @@ class Outflow:
         self.close, self.is_closing = transport.close, transport.is_closing
         self._written = self._taken = 0
         self._stalled_at = 0.0
+        self.is_head_next, self._head = False, b""
         self._socket = transport.get_extra_info("socket")
         with suppress(AttributeError, OSError):  # Windows has no such option
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _MOST_UNSENT_BYTES)
 
     def write(self, data: bytes) -> None:
+        """Given `is_head_next`, the head waits for the body: a write of its own costs a tenth of a small request."""
+        if self.is_head_next and not data.startswith(b"HTTP/1.1 100"):
+            self.is_head_next, self._head = False, data
+            return
+        data, self._head = self._head + data, b""
         self._written += len(data)
         self._transport.write(data)
 

@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polyfitd.deadline import Deadline
+from polyfitd.fitting.dataset import Dataset
 from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
@@ -24,7 +26,7 @@ from polyfitd.refusal import Refusal
 from polyfitd.schemas import replies
 from polyfitd.schemas.answers import EvaluateReply, InvertReply, Notice, SampledCurve
 from polyfitd.schemas.evaluation import Evaluate, Invert
-from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, CurveWithBands
+from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, CurveWithBands, FitOptions
 
 _name_frame, _name_figures = reader(FRAME), reader(STATISTICS)
 _REPORTED = REPORTED.split()
@@ -52,6 +54,10 @@ class Fit:
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A Fit cannot be changed.")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds the points and the options, and is fitted again when it is opened."""
+        return _fit_again, (self.fits.dataset, self.fits.options, self.index)
 
     def __repr__(self) -> str:
         return f"Fit(order={self.order}, origin={self.origin!r}, coefficients={self.coefficients.tolist()})"
@@ -295,6 +301,10 @@ class Fit:
     def _distance(self, chebyshev: Array, truth: Truth) -> float:
         x = np.linspace(*(domain := (self.frame.low, self.frame.high)), _TRUTH_SAMPLES)
         return math.hypot(*chebyshev_values(chebyshev, domain, x, self.fits.deadline) - truth(x)) / math.sqrt(len(x))
+
+
+def _fit_again(dataset: Dataset, options: FitOptions, index: int) -> Fit:
+    return Fit(Fits(dataset, options, Deadline()), index)
 
 
 def _or_none(value: float) -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from polyfitd.formats.table.splitting import BLANKS, value_counts
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
+_SMALL_BYTES = 2**15  # numpy reads a table of plain numbers this small before polars has started its engine
 _LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to decompress text that starts so
 _UNIT = re.compile(r"(?:[pnuµμmckKMGT]i?)?(B|B/s|bps|s|g|m|[lL]|V|A|W|Wh|J|N|F|Hz|Pa|bar|Ω|[oO]hm)")
 _TIME_LIKE = re.compile(r"[-/:](?<=\d.)\d")
@@ -32,7 +34,7 @@ def total_pattern(end: str) -> str:
 class RowReader:
     def __init__(self, body: bytes, header_lines: int, layout: Layout, lines_above: int) -> None:
         """`body` has `header_lines` before its rows; the caller's file had `lines_above`."""
-        self._body, self._layout, self._lines_above = body, layout, lines_above
+        self._body, self._layout, self._lines_above, self._header_lines = body, layout, lines_above, header_lines
         if body.startswith(_LIKE_ZLIB):
             body, header_lines = b"\n" + body, header_lines + 1
         self._read_csv = partial(pl.read_csv, body, has_header=False, skip_lines=header_lines)
@@ -86,6 +88,14 @@ class RowReader:
         return [], "."
 
     def _frame(self, columns: list[int], typed: list[int], mark: str) -> pl.DataFrame:
+        width = self._layout.width
+        if len(self._body) <= _SMALL_BYTES and mark == "." and len(set(typed)) == width:
+            with suppress(ValueError):
+                lines = self._body.decode().rstrip("\n").split("\n")[self._header_lines :]
+                values = np.loadtxt(lines, delimiter=self._layout.delimiter, comments=None, ndmin=2)
+                if values.shape == (len(lines), width):
+                    cells = [pl.Series(str(c), column) for c, column in enumerate(values.T.copy())]
+                    return pl.DataFrame([*cells, cells[0].clear(len(lines)).alias(str(width))])
         try:
             return self._read_csv(
                 decimal_comma=mark == ",",
