@@ -118,7 +118,7 @@ class Fit:
                 x = self.polynomial.axis.numbers(fits.dataset.x[self.rows][is_left_out], "/points/x")
                 with np.errstate(over="ignore"):
                     misses = fits.dataset.y[self.rows][is_left_out] - self.polynomial.at_numbers(x, fits.deadline)
-                residuals[is_left_out] = require_finite(misses, "The residual of a point of weight 0", "Remove it.")
+                residuals[is_left_out] = require_finite(misses, "The residual of an unused point", "Remove it.")
         residuals.setflags(write=False)  # the statistics may yet read them
         return residuals
 

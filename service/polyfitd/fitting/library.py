@@ -20,7 +20,7 @@ _NO_DEADLINE = Deadline()
 
 
 def fit(
-    x: ArrayLike,
+    x: ArrayLike | None,
     y: ArrayLike,
     order: int | Literal["auto"],
     *,

@@ -11,7 +11,8 @@ _PAST_FLOAT64 = "would pass 1.8e308, the largest float64."
 _MESSAGES: dict[Status, tuple[Code, str]] = {
     Status.NO_POINTS: (
         "too_few_points",
-        "There are no points to fit. Send at least order + 1, with no missing value and a weight above 0.",
+        "There are no points to fit. Send at least order + 1 with no missing value and a weight above 0, "
+        "within any `x_min` and `x_max`.",
     ),
     Status.TOO_FEW_X: (
         "too_few_points",

@@ -38,7 +38,7 @@ class Points:
         origin, is_times = options.origin if type(options.origin) is float else 0.0, x.dtype.kind == "M"
         settings = options.highest_order + 1, origin, deadline
         mismatch = _mismatch(is_times, options)
-        if not (is_times or mismatch or dataset.faults):
+        if not (is_times or mismatch or dataset.faults) and options.x_min is None is options.x_max:
             design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
             if design:
                 return cls(design, _NUMBERS, {})
@@ -67,10 +67,11 @@ def _mismatch(is_times: bool, options: FitOptions) -> Fault | None:
     if not is_times and options.time_unit != "day":
         detail = "`time_unit` has no effect when `x` is numbers. Remove it, or send x as ISO 8601 times."
         return invalid("/time_unit", detail).fault
-    for index, (x, _) in enumerate(options.through or ()):
-        if isinstance(x, datetime) != is_times:
+    places = {f"/through/{index}/0": x for index, (x, _) in enumerate(options.through or ())}
+    for pointer, x in (*places.items(), ("/x_min", options.x_min), ("/x_max", options.x_max)):
+        if x is not None and isinstance(x, datetime) != is_times:
             sent, wanted = ("a number", "an ISO 8601 time") if is_times else ("a time", "a number")
-            return invalid(f"/through/{index}/0", f"This is {sent}, but each x is {wanted}. Send {wanted}.").fault
+            return invalid(pointer, f"This is {sent}, but each x is {wanted}. Send {wanted}.").fault
     return None
 
 
@@ -104,6 +105,9 @@ def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None) -> tupl
         is_used &= dataset.weights > 0
     if mismatch:
         faults = dict.fromkeys(np.flatnonzero(np.diff(offsets)).tolist(), mismatch) | faults
+    for end, is_within in (options.x_min, np.greater_equal), (options.x_max, np.less_equal):
+        if end is not None and not mismatch:
+            is_used &= is_within(dataset.x, np.array(end, dataset.x.dtype))
     for s in faults:
         is_used[offsets[s] : offsets[s + 1]] = False
     return is_used, is_complete, faults

@@ -50,7 +50,7 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
         if name == "na_values":
             table.setdefault(name, []).extend(_markers(text))
         elif name in _TABLE_NAMES:
-            _set(table, name, _value(text) if name in ("skip_rows", "header") else text, name)
+            _set(table, name, _value(text) if name in ("skip_rows", "max_rows", "header", "transpose") else text, name)
         elif inner:
             _set(options.setdefault(outer, {}), inner, _listed(NESTED.get(outer), inner, _value(text)), name)
         elif name != "format":

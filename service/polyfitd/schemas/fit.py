@@ -1,7 +1,7 @@
 """The options of a fit, the rules for combining them, and the requests that carry them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
@@ -85,6 +85,8 @@ class FitOptions(Schema):
     missing: Literal["drop", "error"] = Field(
         "drop", description="Whether a point with a missing value is left out, with a warning, or refused."
     )
+    x_min: Position | None = Field(None, description="Fit only the points from this x on. The rest keep a residual.")
+    x_max: Position | None = Field(None, description="Fit only the points up to this x. The rest keep a residual.")
     intercept: Flag = Field(True, description="`false` holds the constant coefficient at 0.")
     fixed: Annotated[dict[_Power, Number], Field(max_length=MAX_ENTRIES, fail_fast=True)] | None = Field(
         None, description='Hold the coefficients of these powers at these values, as in `{"1": 0}`.'
@@ -137,6 +139,9 @@ class FitOptions(Schema):
             self.forbid(("method", "loss", "ridge", "monotonic"), 'does not combine with `order: "auto"`')
         elif self.selection:
             _forbid_settings("selection", self.selection, f'`order: {self.order}`, only with "auto"')
+        low: Any = self.x_min
+        if low is not None and type(low) is type(self.x_max) and low > self.x_max:
+            raise FieldError(("x_min",), f"`x_min` ({low}) is above `x_max` ({self.x_max}). Swap them")
         if not self.ridge:
             self.forbid(("ridge_intercept",), "has no effect without `ridge`")
         if not self.sampled_curve:

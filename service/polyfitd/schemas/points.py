@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from polyfitd.numerics.arrays import Array
@@ -30,8 +31,9 @@ class PointSet:
 class PointColumns(Schema):
     """Points as lists of one length. `null` or `NaN` marks a missing value."""
 
-    x: list[float | Time | None] = Field(
-        description="Numbers, or ISO 8601 times (UTC where no zone is given). Any order; repeats are fine."
+    x: list[float | Time | None] | None = Field(
+        None,
+        description="Numbers, or ISO 8601 times (UTC where no zone is given), in any order. By default 1, 2, 3...",
     )
     y: list[float | None] = Field(description="The value at each x.")
     weights: list[float | None] | None = Field(None, description=_WEIGHTS)
@@ -63,10 +65,12 @@ def point_columns(given: Mapping[str, object], convert: Callable[[str, object], 
                 columns[name] = convert(name, value)
             except FieldError as error:
                 problems += [((name, *location), detail) for location, detail in error.problems]
-        elif name in ("x", "y"):
+        elif name == "y":
             problems.append(((name,), REQUIRED))
     if problems:
         raise FieldError(*problems[0], *problems[1:])
+    if "x" not in columns:
+        columns["x"] = np.arange(1.0, len(columns["y"]) + 1)
     if len(columns) == len(COLUMN_NAMES):
         raise FieldError(("sigma",), BOTH_WEIGHINGS)
     length = len(columns["x"])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from polyfitd.schemas.base import FieldError, Schema
-from polyfitd.schemas.scalars import MAX_ENTRIES, Count, Flag
+from polyfitd.schemas.scalars import MAX_ENTRIES, Count, Flag, PositiveCount
 
 ROLES = ("x", "y", "weights", "sigma", "group")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "whitespace": " ", "blank": " "}
@@ -14,10 +14,13 @@ DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space":
 class TableOptions(Schema):
     x: str | None = Field(
         None,
-        description="The column of x, by name or 1-based position. By default the one called x, or the first of two.",
+        description="The column of x, by name or 1-based position. By default the one called x, or the first of two. "
+        "`Date,Time` joins two, and `row` counts 1, 2, 3...",
     )
     y: str | None = Field(
-        None, description="The column of y, likewise. By default the one called y, or the second of two."
+        None,
+        description="The column of y, likewise. By default the one called y, or the second of two. In a batch, "
+        '`["a","b"]` or `*` makes a series of each column.',
     )
     weights: str | None = Field(
         None, description="The column of weights. If no column is chosen, the one called weights."
@@ -25,7 +28,7 @@ class TableOptions(Schema):
     sigma: str | None = Field(
         None, description="The column of known standard deviations. If no column is chosen, the one called sigma."
     )
-    group: str | None = Field(None, description="The column that names each row's series.")
+    group: str | None = Field(None, description="The column that names each row's series; `host,mount` joins two.")
     na_values: Annotated[list[str], Field(max_length=MAX_ENTRIES)] | None = Field(
         None,
         description="More markers of a missing value: `-200`, `ND,-200` or a JSON list. Numbers match by value.",
@@ -41,8 +44,13 @@ class TableOptions(Schema):
     skip_rows: Count | None = Field(None, description="Lines to skip before the header or the data. Found by default.")
     date_format: Annotated[str, StringConstraints(max_length=100)] | None = Field(
         None,
-        description="Read x as times in this strptime format, such as `%d/%m/%Y`, or with `none` as numbers. "
-        "Found by default.",
+        description="Read x as times in this strptime format, such as `%d/%m/%Y`; as Unix times with `unix` or "
+        "`unix_ms`; or as numbers with `none`. Found by default.",
+    )
+    max_rows: PositiveCount | None = Field(None, description="Read this many rows of data, and ignore what follows.")
+    transpose: Flag = Field(False, description="Whether the series run along the rows.")
+    sheet: str | None = Field(
+        None, description="Of a workbook, by name or 1-based position. By default the first with numbers."
     )
 
     @property
