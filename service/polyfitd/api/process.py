@@ -1,6 +1,7 @@
 """Settings of the interpreter and the allocator that suit a server of large arrays."""
 
 import ctypes
+import gc
 import platform
 import sys
 
@@ -12,6 +13,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def tune_process() -> None:
     # Beside a busy thread, the event loop waits this long after each system call.
     sys.setswitchinterval(0.001)
+    gc.set_threshold(50_000)  # a batch builds many small objects and no cycles, so searching them sooner is waste
     if platform.libc_ver()[0] == "glibc":
         # Fresh pages cost a quarter of a large request's time, so keep some freed ones, in one pool for all threads.
         mallopt = ctypes.CDLL(None).mallopt

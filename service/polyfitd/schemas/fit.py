@@ -139,9 +139,9 @@ class FitOptions(Schema):
             self.forbid(("method", "loss", "ridge", "monotonic"), 'does not combine with `order: "auto"`')
         elif self.selection:
             _forbid_settings("selection", self.selection, f'`order: {self.order}`, only with "auto"')
-        low: Any = self.x_min
-        if low is not None and type(low) is type(self.x_max) and low > self.x_max:
-            raise FieldError(("x_min",), f"`x_min` ({low}) is above `x_max` ({self.x_max}). Swap them")
+        ends: list[Any] = [self.x_min, self.x_max]
+        if ends[0] is not None and type(ends[0]) is type(ends[1]) and ends[0] > ends[1]:
+            raise FieldError(("x_min",), f"`x_min` ({ends[0]}) is above `x_max` ({ends[1]}). Swap them")
         if not self.ridge:
             self.forbid(("ridge_intercept",), "has no effect without `ridge`")
         if not self.sampled_curve:
