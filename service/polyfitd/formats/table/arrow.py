@@ -38,10 +38,9 @@ def read_arrow(body: bytes, options: TableOptions, is_batch: bool, limits: ReadL
     limits.check_points(frame.height)
     names = [name.strip() for name in frame.columns]
     chosen = choose_columns(names, _in_pandas_order(frame, pandas_metadata, options, is_batch), options, is_batch)
-    if options.x is None and _is_unnamed_index(names[chosen["x"]]) and frame.dtypes[chosen["x"]].is_integer():
-        raise unreadable(
-            f"pandas' index has no name, and may count the rows. If it is x, say so with x={chosen['x'] + 1}."
-        )
+    x = chosen.get("x") if options.x is None else None
+    if x is not None and _is_unnamed_index(names[x]) and frame.dtypes[x].is_integer():
+        raise unreadable(f"pandas' index has no name, and may count the rows. If it is x, say so with x={x + 1}.")
     cells = {role: frame.to_series(column) for role, column in chosen.items()}
     return Table(cells, column_labels(names, chosen), lambda row: f"Row {row + 1}")
 

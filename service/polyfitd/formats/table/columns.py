@@ -28,13 +28,18 @@ def first_row(mask: pl.Series) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
+def role_of(key: str) -> str:
+    """Chosen columns are keyed by role, and a role's further columns as in "x:1". With no "x", the rows are counted."""
+    return key.partition(":")[0]
+
+
 def column_labels(names: list[str], chosen: dict[str, int]) -> dict[str, str | int]:
     return {role: names[column] or column + 1 for role, column in chosen.items()}
 
 
 @dataclass
 class Table:
-    """The chosen columns, by role."""
+    """The chosen columns, keyed as `role_of` describes."""
 
     cells: dict[str, pl.Series]
     labels: dict[str, str | int]

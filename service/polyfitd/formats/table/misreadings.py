@@ -31,7 +31,7 @@ def header_warnings(
         return []
     firsts = [row.cells[0] for row in layout.rows[:5]]
     counts_rows = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
-    if counts_rows and not layout.header[0] and chosen["x"] == 0 and options.x is None:
+    if counts_rows and not layout.header[0] and chosen.get("x") == 0 and options.x is None:
         raise unreadable("The first column has no name and counts the rows. If it is x, say so with x=1.")
     if names == layout.data_width or layout.data_width < names <= max(row.places for row in layout.rows):
         return []

@@ -10,7 +10,7 @@ import polars as pl
 
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.table.cells import literal
-from polyfitd.formats.table.columns import first_row, unreadable
+from polyfitd.formats.table.columns import first_row, role_of, unreadable
 from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.splitting import BLANKS, value_counts
 from polyfitd.refusal import excerpt
@@ -46,7 +46,7 @@ class RowReader:
         self, chosen: dict[str, int], options: TableOptions, limits: ReadLimits
     ) -> tuple[pl.DataFrame, Callable[[int], str]]:
         layout, used = self._layout, sorted(set(chosen.values()))
-        self._last_numeric = max(self._last_numeric, *(column for role, column in chosen.items() if role != "group"))
+        self._last_numeric = max(self._last_numeric, *(c for role, c in chosen.items() if role_of(role) != "group"))
         may_have_units = layout.delimiter == BLANKS and "group" not in chosen
         units = [c + 1 for c in used if may_have_units and c + 1 not in used and layout.rows[-1].has_text(c + 1)]
         watched = sorted({*used, *units, self._last_numeric, self._last_numeric + 1, layout.width})
@@ -56,7 +56,7 @@ class RowReader:
         if all(frame[str(column)].null_count() or frame[str(column)].dtype == pl.String for column in used):
             is_empty = frame.select(pl.all_horizontal(_is_blank(frame[str(column)]) for column in used)).to_series()
             if is_empty.any():
-                kept = np.flatnonzero(~self._empty_lines(is_empty).to_numpy())
+                kept = np.flatnonzero(~self._empty_lines(is_empty, len(used)).to_numpy())
                 frame = frame[kept]
         limits.check_points(frame.height)
 
@@ -74,7 +74,8 @@ class RowReader:
 
     def _typed(self, chosen: dict[str, int], options: TableOptions) -> tuple[list[int], str]:
         """The columns to parse while reading, which is fastest, and their decimal mark, if there is no doubt."""
-        columns = {role: c for role, c in chosen.items() if role != "group" and c != chosen.get("group")}
+        as_text = {c for role, c in chosen.items() if role_of(role) in ("group", "x:1" in chosen and "x")}
+        columns = {role: c for role, c in chosen.items() if c not in as_text}
         rows = self._layout.rows[1:]
         samples = {role: [row.cells[c] for row in rows if c < len(row.cells)] for role, c in columns.items()}
         if options.time_format or _TIME_LIKE.search(" ".join(samples.get("x", ()))):
@@ -115,9 +116,9 @@ class RowReader:
     def _lines(self) -> pl.Series:
         return self._read_csv(separator="\0", quote_char=None, schema={"line": pl.String}).to_series()
 
-    def _empty_lines(self, is_blank: pl.Series) -> pl.Series:
+    def _empty_lines(self, is_blank: pl.Series, used_count: int) -> pl.Series:
         """A row that is blank only in the chosen columns is a point with missing values."""
-        if self._layout.width == 2 or len(self._lines) != len(is_blank):
+        if self._layout.width == used_count or len(self._lines) != len(is_blank):
             return is_blank
         return is_blank & self._lines.str.strip_chars(f' \t"{self._layout.delimiter}').fill_null("").eq("")
 

@@ -7,7 +7,7 @@ import numpy as np
 from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
-from polyfitd.formats.table.columns import Table, choose_columns, column_labels, unreadable
+from polyfitd.formats.table.columns import Table, choose_columns, column_labels, role_of, unreadable
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.misreadings import (
     header_warnings,
@@ -35,7 +35,7 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
     skipped = options.skip_rows or 0
     top = _offset(text, skipped)
     layout, chosen = _survey(text[top : top + _SAMPLE_BYTES], options, is_batch)
-    numeric = [column for role, column in chosen.items() if role != "group"]
+    numeric = [column for role, column in chosen.items() if role_of(role) != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
     refuse_labels_as_comments(text, top, layout, numeric, limits.deadline)
