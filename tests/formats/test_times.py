@@ -1,5 +1,6 @@
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -118,13 +119,13 @@ def test_dates_with_no_year_may_not_start_again():
 def test_the_format_advised_for_day_or_month_first_works(clock):
     times = [datetime(2024, month, 3, 14, 5, tzinfo=UTC) for month in (1, 2, 7)]
     cells = [time.strftime("%d/%m/%Y" + clock) for time in times]
-    assert f"to %d/%m/%Y{clock} or" in refusal(fit_table, table(cells)).detail
+    assert f"=%d/%m/%Y{clock} or" in unquote(refusal(fit_table, table(cells)).detail)
 
 
 @pytest.mark.parametrize("date_format", ["%Y%m", "%Y%m%d", "%Y%m%d%H%M%S"])
 def test_dates_in_digits_alone_are_settled_by_date_format(date_format):
     cells = [(date(2023, 10, 26) + timedelta(31 * step)).strftime(date_format) for step in range(6)]
-    assert f"to {date_format} for dates" in refusal(fit_table, table(cells)).detail
+    assert f"={date_format} for dates" in unquote(refusal(fit_table, table(cells)).detail)
     assert_read_as(cells, [datetime.strptime(cell, date_format) for cell in cells], date_format=date_format)
     assert (
         fit_table(table(cells), date_format="none")["residuals"]

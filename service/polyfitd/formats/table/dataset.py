@@ -94,7 +94,7 @@ def _columns(table: Table, options: TableOptions, limits: ReadLimits) -> dict[st
     roles = [role for role in table.cells if role != "group" and (role != "x" or times is None)]
     columns: dict[str, Positions] = read_numbers(table, roles, options)
     if times is not None:
-        columns["x"] = times.view(TIME)
+        columns["x"] = times
     elif options.date_format is None:
         refuse_dates_as_numbers(table, columns["x"])
     return columns

@@ -35,6 +35,7 @@ _FIELDS = {
     "year": (parts.YEAR, 1, 9999, 1),
     "short_year": (parts.SHORT_YEAR, 0, 99, 1),
     "month": (parts.MONTH, 1, 12, 1),
+    "quarter": (parts.MONTH, 1, 4, 3),
     "day": (parts.DAY, 1, 31, 1),
     "week": (parts.WEEK, 1, 53, 1),
     "weekday": (parts.WEEKDAY, 1, 7, 1),
@@ -42,6 +43,9 @@ _FIELDS = {
     "hour_of_12": (parts.HOUR_OF_12, 1, 12, 1),
     "minute": (parts.SECONDS, 0, 59, 60),
     "second": (parts.SECONDS, 0, 60, 1),  # a leap second counts as the next one
+    "days": (parts.HOUR_OF_12, 0, 999_999, 24),  # as seconds they would overflow
+    "hours": (parts.SECONDS, 0, 99_999, 3600),
+    "minutes": (parts.SECONDS, 0, 999_999, 60),
     "zone_hour": (parts.SECONDS, 0, 23, -3600),
     "zone_minute": (parts.SECONDS, 0, 59, -60),
     "zone_second": (parts.SECONDS, 0, 59, -1),
@@ -111,14 +115,17 @@ def _match(outline: bytes, patterns: tuple[str, ...]) -> _Shape | None:
         1,
         1,
     )
-    fields = []
+    fields, sign = [], -1 if "minus" in groups else 1
     for name, span in spans.items():
         part, least, greatest, factor = _FIELDS[name]
-        is_west = name.startswith("zone") and groups["sign"] == b"-"
-        fields.append((part, *span, least, greatest, -factor if is_west else factor))
-        unwritten[part] = 1900 if name == "short_year" else 0
+        if name.startswith("zone"):
+            factor *= -1 if groups["sign"] == b"-" else 1
+        else:
+            factor *= -1 if name == "days" and "days_minus" in groups else sign
+        fields.append((part, *span, least, greatest, factor))
+        unwritten[part] = {"short_year": 1900, "quarter": -2}.get(name, 0)
     for digit, place in enumerate(range(*found.span("fraction")) if "fraction" in groups else ()):
-        part, factor = (parts.MICROSECONDS, 10 ** (5 - digit)) if digit < 6 else (parts.FINER, 1)
+        part, factor = (parts.MICROSECONDS, sign * 10 ** (5 - digit)) if digit < 6 else (parts.FINER, 1)
         fields.append((part, place, place + 1, 0, 9, factor))
     unwritten[parts.SECONDS] = 12 * 3600 * (groups.get("half") == b"p")
     return _Shape(np.array(fields, np.int64).reshape(-1, 6), unwritten)

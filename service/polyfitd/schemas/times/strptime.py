@@ -34,6 +34,12 @@ def checked_format(date_format: str) -> str:
     return whole
 
 
+def is_format(date_format: str) -> bool:
+    with suppress(ValueError):
+        return bool(checked_format(date_format))
+    return False
+
+
 def read_one(cell: str, date_format: str) -> int:
     """Microseconds since 1970, or NOT_A_TIME. It is slow, so it is for the cells that `reader` leaves."""
     with suppress(ValueError, OverflowError, re.error):
