@@ -91,7 +91,7 @@ def test_pandas_row_numbers_are_not_fitted_unasked():
 
 def test_what_reads_two_ways_in_text_does_in_arrow():
     days = {"x": [20240131.0, 20240201.0], "y": [1, 3]}
-    assert "%Y%m%d" in refusal(fit_arrow, days).detail
+    assert "%25Y%25m%25d" in refusal(fit_arrow, days).detail
     assert fit_arrow(days, date_format="%Y%m%d")["coefficients"] == [1, 2]
     filled = {"x": [0, 1, 2], "y": pa.array([1, 3, 9.96921e36], pa.float32())}
     assert "markers=keep" in refusal(fit_arrow, filled).detail

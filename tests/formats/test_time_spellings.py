@@ -1,10 +1,9 @@
-import re
 from datetime import datetime, timedelta
-from urllib.parse import unquote
 
 import pytest
 
 from tests.formats.test_times import assert_read_as, table
+from tests.support import advice
 from tests.support.arrow import arrow_stream
 from tests.support.calls import fit, fit_table, refusal
 
@@ -14,8 +13,7 @@ def days(*texts):
 
 
 def advised(cells, **query):
-    detail = refusal(fit_table, table(cells), **query).detail
-    return [unquote(each.rstrip(".,")) for each in re.findall(r"date_format=(\S+)", detail)]
+    return [each["date_format"] for each in advice.advised(refusal(fit_table, table(cells), **query).detail)]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import polars as pl
 
 from polyfitd.formats.table.columns import Table, first_row
+from polyfitd.formats.table.times import UNIX_TICKS
 from polyfitd.schemas.table import TableOptions
 
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -25,7 +26,8 @@ def readable(cells: pl.Series, role: str, table: Table, options: TableOptions) -
     if role == "group" and (kind.is_numeric() or kind in (pl.Boolean, pl.Date)):
         return cells.cast(pl.String)
     if kind.is_numeric() or kind == pl.Null:
-        return cells.cast(pl.String).str.strip_suffix(".0") if role == "x" and options.time_format else cells
+        is_spelled = role == "x" and options.time_format not in (None, *UNIX_TICKS)
+        return cells.cast(pl.String).str.strip_suffix(".0") if is_spelled else cells
     if isinstance(kind, pl.Duration | pl.Time):
         seconds = (
             cells.to_physical().to_numpy() / _PER_SECOND[kind.time_unit if isinstance(kind, pl.Duration) else "ns"]

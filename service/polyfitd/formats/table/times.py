@@ -43,6 +43,11 @@ def read_times(table: Table, options: TableOptions, deadline: Deadline) -> Posit
     dates = [] if name else [each for each, date in DATES.items() if re.match(rf"{date}(?!\d)", first.lower())]
     if not (name or dates or re.search(r"(?i)\d:\d|\d[-/]\d+[-/]\d|[a-z]{3}\W*\d|\d\W*[a-z]{3}|\d/\d{4}", first)):
         return None
+    if len(dates) == 1 and not options.na_values and (cells.str.len_bytes() == len(first)).all():
+        # As programs write them. If all are read, there were no blanks or markers to look for.
+        _, times = _in_best_spelling(table, cells, dates, deadline)
+        if _count_unread(times) == cells.null_count():
+            return times.view(TIME)
     cells = without_markers(cells, options)
     if cells.null_count() == len(cells):
         return None
