@@ -32,14 +32,14 @@ class Groups(NamedTuple):
 
 
 def find_groups(table: Table, limits: ReadLimits) -> tuple[Groups, pl.Series]:
-    """The groups, and their names. Spaces around a name do not count."""
+    """The groups, and their names. Spaces around a name do not count, nor does its Unicode form."""
     cells = table.cells["group"]
     groups = _equal_cells(cells.to_physical(), limits.max_series)
-    if groups is None or (names := _names(cells, groups)).n_unique() < len(names):
-        cells = cells.cast(pl.String).str.strip_chars().fill_null("")
-        if (groups := _equal_cells(cells, limits.max_series)) is None:
+    if groups is None or (names := _names(cells, groups)).str.normalize("NFC").n_unique() < len(names):
+        keys = cells.cast(pl.String).str.strip_chars().str.normalize("NFC").fill_null("")
+        if (groups := _equal_cells(keys, limits.max_series)) is None:
             for top in 4 * limits.max_series, len(cells):  # counting millions of names takes much memory
-                limits.check_series(cells.head(top).n_unique())
+                limits.check_series(keys.head(top).n_unique())
         assert groups is not None
         names = _names(cells, groups)
     if (series := first_row(names.eq(""))) is not None:

@@ -8,6 +8,7 @@ import polars as pl
 
 from polyfitd.formats.table.cells import MISSING_MARKERS
 from polyfitd.formats.table.columns import Table, first_row
+from polyfitd.formats.table.units import NOT_PLAIN, without_unit
 from polyfitd.numerics.arrays import Array
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
@@ -27,7 +28,9 @@ def without_markers(cells: pl.Series, options: TableOptions) -> pl.Series:
 
 def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[str, Array]:
     texts = {
-        role: without_markers(table.cells[role], options) for role in roles if table.cells[role].dtype == pl.String
+        role: without_unit(table, role, without_markers(table.cells[role], options))
+        for role in roles
+        if table.cells[role].dtype == pl.String
     }
     marks = {role: options.decimal or _shown_mark(table, role, cells) for role, cells in texts.items()}
     if {".", ","} <= set(marks.values()):
@@ -52,7 +55,7 @@ def _grouped(mark: str) -> str:
 
 def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
     """The decimal mark that some cell proves."""
-    is_numeric = ~cells.str.contains(f"[^-+\u2212\\d.,eE{_SPACER[1:]}")  # other text proves nothing
+    is_numeric = ~cells.str.contains(NOT_PLAIN)  # other text proves nothing
     has = {mark: cells.str.contains(mark, literal=True) & is_numeric for mark in ".,"}
     if not has[","].any() and not has["."].any():
         return None
@@ -114,10 +117,6 @@ def _not_a_number(cell: str, role: str, row: int) -> str:
     if role == "x" and re.search(r"\d[-/:. ]\w+[-/:. ]\d|\d:\d", cell):
         example = "%H:%M:%S" if re.match(r"\d+:", cell) else "%d/%m/%y"
         return f"{excerpt(cell)} looks like a time. Give its `date_format`, such as {example} (in a URL, % is %25)."
-    if re.search(r"\d", cell) and re.search("[$€£%]", cell):
-        return f"{excerpt(cell)} has a currency or percent sign. Save the column as plain numbers."
-    if re.fullmatch(r"[-+]?[\d.,]+ [^\d\s]\S*", cell):
-        return f"{excerpt(cell)} has a unit. Save the column as plain numbers, all in one unit."
     line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else 'a total or a note, put "# " before it'
     return (
         f"{excerpt(cell)} is not a number. Correct it, or list it in `na_values` if it means missing. "
