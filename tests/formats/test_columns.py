@@ -5,6 +5,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
+from tests.support.advice import assert_advice_works
 from tests.support.calls import ARROW, call, fit_table, refusal
 
 WIDE = "t,a,note,b\n0,1,ok,0\n1,3,ok,3\n2,5,late,6\n4,9,ok,12\n"
@@ -57,7 +58,7 @@ def test_a_date_joins_its_time(date_type, times):
 
 
 def test_joined_numbers_are_not_thousands():
-    assert "not a date" in refusal(fit_table, "a,b,v\n1,200,1\n2,300,2\n3,100,4\n", x="a,b").fault.detail
+    assert "not a date" in refusal(fit_table, "a,b,v\n1,200,1\n2,300,2\n3,100,4\n", x="a,b").detail
 
 
 def test_a_whole_name_wins_over_its_parts():
@@ -82,7 +83,7 @@ def test_each_column_is_a_series(y):
 def test_a_bad_cell_fails_only_its_column(bad):
     results = batch(WIDE.replace(",6", f",{bad}"), x="t", y="*")
     assert results["a"] == line(1, 2)
-    assert results["b"].startswith('Line 4, column "b"')
+    assert results["b"].startswith("Line 4, column 'b'")
 
 
 def test_columns_combine_with_groups():
@@ -98,7 +99,7 @@ def test_columns_of_one_name_have_different_ids():
 @pytest.mark.parametrize(("limit", "most"), [("max_points", 7), ("max_series", 1)])
 def test_columns_count_against_the_limits(limit, most):
     request = "/v1/fit/batch", WIDE.encode(), {"order": 1, "x": "t", "y": "*"}, {"content-type": "text/csv"}
-    assert limit in refusal(call, *request, **{limit: most}).fault.detail
+    assert limit in refusal(call, *request, **{limit: most}).detail
     assert len(call(*request, **{limit: most + 1})["results"]) == 2
 
 
@@ -133,4 +134,26 @@ def test_one_unit_on_every_cell_is_read(cells):
     ],
 )
 def test_other_text_around_numbers_is_refused(cells):
-    assert 'column "y"' in refusal(fit_table, stream(x=[0, 1, 2], y=cells), ARROW).fault.detail
+    assert "column 'y'" in refusal(fit_table, stream(x=[0, 1, 2], y=cells), ARROW).detail
+
+
+@pytest.mark.parametrize(
+    ("table", "query", "choice", "clean"),
+    [
+        ("a,b,c\n1,3,0\n2,5,0\n4,8,0\n", {}, 0, "1,3\n2,5\n4,8\n"),
+        ("a,a,c\n1,0,3\n2,0,5\n4,0,8\n", {"x": "a", "y": "c"}, 0, "1,3\n2,5\n4,8\n"),
+        ("v\n3\n5\n8\n", {"x": "v", "y": "v"}, 0, "1,3\n2,5\n3,8\n"),
+        ("v\n3\n5\n8\n", {"x": "v"}, 0, "1,3\n2,5\n3,8\n"),
+        ("a,b,c,v\n2024,1,31,3\n2024,2,2,5\n", {"x": "a,b,c"}, 0, "2024-01-31,3\n2024-02-02,5\n"),
+        ('x,y\n1,"$1,200"\n2,"$1,350"\n', {}, 0, "1,1.2\n2,1.35\n"),
+        ('x,y\n1,"$1,200"\n2,"$1,350"\n', {}, 1, "1,1200\n2,1350\n"),
+        ("x,y\n1,1.200 €\n2,1.350 €\n", {}, 0, "1,1200\n2,1350\n"),
+        ('x,y\n1,"1,200"\n2,3.5\n', {}, 0, "1,1200\n2,3.5\n"),
+        ("x,y\n1,3\n2,-999\n3,4\n4,6\n", {}, 0, "1,3\n2,\n3,4\n4,6\n"),
+        ("x,y\n1,3\n2,-999\n3,4\n4,6\n", {}, 1, "1,3\n2,-999\n3,4\n4,6\n"),
+        ("x,y\n1,3\n2,N/D+\n3,4\n4,6\n", {}, 0, "1,3\n2,\n3,4\n4,6\n"),
+        ("x,y,weights,sigma\n1,3,1,1\n2,5,9,1\n4,8,2,1\n", {}, 0, "1,3\n2,5\n4,8\n"),
+    ],
+)
+def test_advice_works(table, query, choice, clean):
+    assert_advice_works(table, fit_table(f"x,y\n{clean}", markers="keep"), choice, **query)

@@ -15,6 +15,7 @@ from polyfitd.schemas.table import ROLES, TableOptions
 
 MOST_COLUMNS = 2000
 _MOST_LISTED = 30
+_NO_NAMES = (("x", "row"), ("y", "*"))
 _WEIGHINGS = ("weights", "sigma")
 
 
@@ -96,13 +97,14 @@ def _parts(selector: str) -> list[str]:
     return selector.split(",")
 
 
-def holds_columns(names: list[str], wanted: set[str], width: int) -> bool:
-    """Whether a header has every column that these selectors name, whole or in parts."""
-    keys = set(map(plain, names))
-    return all(
-        selector in keys or all(plain(part) in keys or position(part, width) is not None for part in _parts(selector))
-        for selector in wanted
-    )
+def asked_names(options: TableOptions, width: int) -> dict[str, set[str]]:
+    """Each selector that names columns, with the names that a header must have if it lacks that whole one."""
+    names = {
+        plain(selector): {plain(part) for part in _parts(selector) if position(part, width) is None}
+        for role, selector in selectors(options).items()
+        if (role, plain(selector)) not in _NO_NAMES
+    }
+    return {whole: parts for whole, parts in names.items() if parts}
 
 
 class _Header:
@@ -132,7 +134,7 @@ class _Header:
     def find_all(self, role: str, selector: str) -> dict[str, int]:
         """A column with the whole name wins. `row` and `*` name none."""
         wanted = plain(selector)
-        if wanted not in self.keys and (role, wanted) in (("x", "row"), ("y", "*")):
+        if wanted not in self.keys and (role, wanted) in _NO_NAMES:
             return {}
         if wanted in self.keys or role in _WEIGHINGS or (parts := _parts(selector)) == [selector]:
             return {role: self.find(role, selector)}
@@ -221,5 +223,7 @@ def _by_elimination(
     if len(left) == len(roles) and not is_misnamed:
         return dict(zip(roles, left, strict=True))
     example = "&".join(f"{role}={index + 1}" for role, index in zip("xy", others, strict=False))
-    fix = f"Choose them by name or position, as in {example}" if len(others) > 1 else "To count the rows, set x=row"
+    fix = f"Choose them by name or position, as in {example}"
+    if len(others) == 1:
+        fix = f"To fit one column against its row numbers, set x=row&y={others[0] + 1}"
     raise header.unclear(f"It is not clear which columns are x and y. {fix}.")

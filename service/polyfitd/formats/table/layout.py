@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from polyfitd.formats.table.cells import is_missing, is_value
-from polyfitd.formats.table.columns import MOST_COLUMNS, check_columns, plain, position, selectors, unreadable
+from polyfitd.formats.table.columns import MOST_COLUMNS, asked_names, check_columns, plain, unreadable
 from polyfitd.formats.table.splitting import BLANKS, Row, split, usual_width, value_counts
 from polyfitd.schemas.table import TableOptions
 
@@ -91,13 +91,14 @@ def _named_header(
     rows: list[Row], first_full: Row, typical: list[Row], width: int, delimiter: str, options: TableOptions
 ) -> Row | None:
     """The row that holds every column that the caller named, or else x and y."""
-    names = {plain(name) for name in selectors(options).values() if position(name, width) is None}
-    is_guess, names = not names, names or {"x", "y"}
+    names = asked_names(options, width)
+    is_guess, names = not names, names or {"x": {"x"}, "y": {"y"}}
     if all(map(is_value, names)):  # such as years, which the data may hold too
         rows = [row for row in rows if row.start <= first_full.start]
     else:
         rows = [row for row in rows if not all(row.values)]
-    matches = [row for row in rows if names.issubset(map(plain, row.cells))]
+    keyed = ((row, set(map(plain, row.cells))) for row in rows)
+    matches = [row for row, keys in keyed if all(whole in keys or parts <= keys for whole, parts in names.items())]
     # Prose can hold the names as well.
     matches = [
         row for row in matches if len(row.cells) == width or not (row.is_comment or (is_guess and delimiter == BLANKS))

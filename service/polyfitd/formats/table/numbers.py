@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from urllib.parse import quote
 
 import numpy as np
 import polars as pl
@@ -86,6 +87,8 @@ def _implied_mark(table: Table, role: str, cells: pl.Series, shown: set[str | No
         has_dot = two_ways & cells.str.contains(".", literal=True)
         if table.delimiter == ";" or (not has_dot.all() and (has_dot & cells.str.ends_with("0")).any()):
             is_doubtful |= has_dot
+    if shown == {None} and two_ways.any():  # few prices have three decimals
+        is_doubtful |= two_ways & table.cells[role].str.contains("€", literal=True)
     if (row := first_row(is_doubtful)) is not None:
         cell = cells[row]
         raise table.refusal(
@@ -117,9 +120,10 @@ def _not_a_number(cell: str, role: str, row: int) -> str:
     if role == "x" and re.search(r"\d[-/:. ]\w+[-/:. ]\d|\d:\d", cell):
         example = "%H:%M:%S" if re.match(r"\d+:", cell) else "%d/%m/%y"
         return f"{excerpt(cell)} looks like a time. Give its `date_format`, such as {example} (in a URL, % is %25)."
+    listing = f", as in na_values={quote(cell, safe='')}" if re.fullmatch(r"[^,\[\]]{0,39}[^,.\[\]]", cell) else ""
     line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else 'a total or a note, put "# " before it'
     return (
-        f"{excerpt(cell)} is not a number. Correct it, or list it in `na_values` if it means missing. "
+        f"{excerpt(cell)} is not a number. Correct it, or if it means missing, list it in `na_values`{listing}. "
         f"If the line is {line}."
     )
 

@@ -1,5 +1,7 @@
 """Take off the unit, currency sign or percent sign that a column's numbers share."""
 
+import calendar
+
 import polars as pl
 
 from polyfitd.formats.table.columns import Table
@@ -14,7 +16,8 @@ _QUANTITY = (
     rf"(?<digits>{_DIGITS})\s*(?<after>{_UNIT})?(?<close>\))?$"
 )
 # Slips of the keyboard, and parts of times.
-_NO_UNIT = r"^(?:[eEoOI]|AM|PM|am|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\p{L}*)$"
+_MONTHS = "|".join(f"{name}|{name[:3]}" for name in calendar.month_name[1:])
+_NO_UNIT = f"^(?:[eEoOI]|AM|PM|am|(?i:{_MONTHS}))$"
 _FORTRAN = r"^([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+))[dD]([-+][0-9]+)$|^([-+]?[0-9]*\.[0-9]+)[dD]([0-9]+)$"
 NOT_PLAIN = "[^-+\u2212\\d.,eE'\u2019 \xa0\u202f]"
 
