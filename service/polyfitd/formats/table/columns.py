@@ -222,7 +222,9 @@ def _by_elimination(
     )
     if len(left) == len(roles) and not is_misnamed:
         return dict(zip(roles, left, strict=True))
-    example = "&".join(f"{role}={index + 1}" for role, index in zip("xy", others, strict=False))
+    # pandas and R write row labels first, and leave the header one name short.
+    has_labels = len(others) > 2 and header.names.count("") == 1 and "" in (header.names[0], header.names[-1])
+    example = "&".join(f"{role}={index + 1}" for role, index in zip("xy", others[has_labels:], strict=False))
     fix = f"Choose them by name or position, as in {example}"
     if len(others) == 1:
         fix = f"To fit one column against its row numbers, set x=row&y={others[0] + 1}"

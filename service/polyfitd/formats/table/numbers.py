@@ -118,8 +118,9 @@ def _parse(table: Table, role: str, cells: pl.Series, mark: str) -> pl.Series:
 
 def _not_a_number(cell: str, role: str, row: int) -> str:
     if role == "x" and re.search(r"\d[-/:. ]\w+[-/:. ]\d|\d:\d", cell):
-        example = "%H:%M:%S" if re.match(r"\d+:", cell) else "%d/%m/%y"
-        return f"{excerpt(cell)} looks like a time. Give its `date_format`, such as {example} (in a URL, % is %25)."
+        return (
+            f"{excerpt(cell)} looks like a time. Write all of x one way, and give its `date_format` if it is unusual."
+        )
     listing = f", as in na_values={quote(cell, safe='')}" if re.fullmatch(r"[^,\[\]]{0,39}[^,.\[\]]", cell) else ""
     line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else 'a total or a note, put "# " before it'
     return (
