@@ -84,7 +84,9 @@ def test_rfc_3339_and_go_are_read_in_tables_and_json(cell):
             "%a %b %d %H:%M:%S CET %Y",
             "%a, %d %b %Y %H:%M:%S +0000",
             "%d/%b/%Y %H:%M",
-            "%Y%m%d %H:%M",
+            "%d/%b/%Y:%H:%M:%S +0000",
+            "%Y-%m-%d_%H-%M-%S",
+            "%Y-%m-%d %H:%M:%S:000",
             "%H:%M %d.%m.%Y",
         ),
     ],
@@ -101,6 +103,12 @@ def test_advice_holds_for_clocks_written_in_several_ways_and_for_a_wrong_format(
     times = days("2024-01-02", "2024-01-03T06", "2024-01-05T18:00:30")
     assert_read_as(cells, times, date_format=advised(cells)[1])
     assert advised(["01/12/24", "01/13/24"], date_format="%d/%m/%y") == ["%m/%d/%y"]
+    for wrong in "unix", "ISO":
+        assert advised(["2024-01-12", "2024-01-13"], date_format=wrong) == ["%Y-%m-%d"]
+
+
+def test_no_format_is_advised_that_would_take_a_day_for_an_unknown_month():
+    assert advised(["1 Mai 2024", "2 Mai 2024"]) == []
 
 
 @pytest.mark.parametrize(("date_format", "scale"), [("unix", 1), ("unix_ms", 1000)])

@@ -27,6 +27,8 @@ _DIGITS_ONLY = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%
 UNIX_TICKS = {"unix": 1_000_000, "unix_ms": 1000}  # in microseconds
 _DAY = 86_400_000_000
 _NO_DATE = -25_567 * _DAY  # 1900-01-01, where a time with no date is read
+_TIME_LIKE = re.compile(r"(?i)\d[:/]\d|\d-\d+-\d|\dq|[a-z]{3}\W*\d|\d\W*[a-z]{3}")
+_IN_ISO_8601 = "Write the times in ISO 8601, such as 2024-01-31T12:30:00+01:00"
 _LONGEST_ADVISED = 60  # a longer cell's format would be too long for `date_format`
 
 
@@ -35,13 +37,16 @@ def read_times(table: Table, options: TableOptions, deadline: Deadline) -> Posit
     cells, name = table.cells["x"], options.time_format
     if isinstance(cells.dtype, pl.Datetime):
         return cells.to_physical().fill_null(NOT_A_TIME).to_numpy().view(TIME)
+    first = _first_with_digit(cells, options) if cells.dtype == pl.String else ""
     if name in UNIX_TICKS:
+        if _TIME_LIKE.search(first):
+            fix = _fix(without_markers(cells, options), first, deadline)
+            raise table.refusal("x", _row_of(cells, first), f"{excerpt(first)} is not a Unix time. {fix}.")
         return _from_unix(table, read_numbers(table, ["x"], options)["x"], UNIX_TICKS[name]).view(TIME)
     if cells.dtype != pl.String or options.date_format == "none":
         return None
-    first = _first_with_digit(cells, options)
     dates = [] if name else [each for each, date in DATES.items() if re.match(rf"{date}(?!\d)", first.lower())]
-    if not (name or dates or re.search(r"(?i)\d:\d|\d[-/]\d+[-/]\d|[a-z]{3}\W*\d|\d\W*[a-z]{3}|\d/\d{4}", first)):
+    if not (name or dates or _TIME_LIKE.search(first)):
         return None
     if len(dates) == 1 and not options.na_values and (cells.str.len_bytes() == len(first)).all():
         # As programs write them. If all are read, there were no blanks or markers to look for.
@@ -59,11 +64,20 @@ def read_times(table: Table, options: TableOptions, deadline: Deadline) -> Posit
         return _seconds(table, cells, deadline)
     elif formats := _working_formats(cells, first, deadline):
         detail = f"{excerpt(first)} looks like a time. Set {_settings(formats)}."
-        raise table.refusal("x", (cells == first).arg_true()[0], detail)
+        raise table.refusal("x", _row_of(cells, first), detail)
     else:
         return None
     _reject_unread(table, cells, times, f"a time in the format {excerpt(name)}", deadline)
     return times.view(TIME)
+
+
+def _row_of(cells: pl.Series, cell: str) -> int:
+    return int((cells.str.strip_chars() == cell).arg_true()[0])
+
+
+def _fix(cells: pl.Series, cell: str, deadline: Deadline, otherwise: str = _IN_ISO_8601) -> str:
+    formats = _working_formats(cells, cell, deadline)
+    return f"Set {_settings(formats)}" if formats else otherwise
 
 
 def _settings(formats: Iterable[str]) -> str:
@@ -91,8 +105,8 @@ def _count_unread(times: Microseconds) -> int:
 def _reject_unread(table: Table, cells: pl.Series, times: Microseconds, expected: str, deadline: Deadline) -> None:
     if _count_unread(times) > cells.null_count():
         is_bad = pl.Series(times == NOT_A_TIME) & cells.is_not_null()
-        formats = _working_formats(cells, cells[is_bad.arg_true()[0]], deadline)
-        fix = f"Set {_settings(formats)}" if formats else "Write it like the others, or list it in `na_values`"
+        edit = "Write it like the others, or list it in `na_values`" if (times != NOT_A_TIME).any() else _IN_ISO_8601
+        fix = _fix(cells, cells[is_bad.arg_true()[0]], deadline, edit)
         table.reject("x", is_bad, lambda row: f"{excerpt(cells[row])} is not {expected}. {fix}.")
 
 
@@ -218,7 +232,8 @@ def _in_given_format(table: Table, cells: pl.Series, date_format: str, deadline:
     try:
         date_format = strptime.checked_format(date_format)
     except ValueError as error:
-        raise table.refusal("x", int(is_given.argmax()), str(error)) from None
+        row = int(is_given.argmax())
+        raise table.refusal("x", row, f"{error} {_fix(cells, cells[row], deadline)}.") from None
     if pattern := format_pattern(date_format):
         is_date = date_format in DATES or date_format in grammar.RARER_READINGS.values()
         times, table.is_cut = _read(cells, deadline, pattern + AFTER_DATE * is_date)

@@ -53,7 +53,7 @@ def _spelled(*formats: str) -> dict[str, str]:
 _ISO_DATES = {
     **_spelled("%Y-%m-%d"),
     "%Y-%m": r"(?P<year>\d{4})-(?P<month>\d\d)$",
-    "%Y%m%d": r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?=t)",
+    "%Y%m%d": r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?=t| \d\d?:)",
     "%G-W%V-%u": r"(?P<year>\d{4})-?w(?P<week>\d\d)(?:-?(?P<weekday>\d))?",
 }
 _WITH_DAYS = (
@@ -110,16 +110,20 @@ def _any_time() -> str:
 
 
 ANY_TIME = _any_time()
+# The last run of fields with colons; or after a date, as file names have it, 10-30-00, 10.30 or 103000.
+_CLOCK_IN_CELL = re.compile(
+    r"(?<!\d)\d\d?(:\d\d?){1,2}([.,]\d+|:\d{3})?(?!.*\d:\d\d:)|(?<=\d[T _])(\d\d([-.]\d\d){1,2}|\d{6})$"
+)
 
 
 def formats_of(cell: str) -> list[str]:
     """The strptime formats that the cell's shape suggests. Some may not read it: try them."""
     shape = cell.replace("%", "%%")
-    if clock := re.search(r"(?<![\d:])\d+(:\d\d?){1,2}([.,]\d+)?|(?<=\d[T ])\d\d\.\d\d(\.\d\d)?$", shape):
+    if clock := _CLOCK_IN_CELL.search(shape):
         rest, has_half = re.subn(r"(?i)(?<![a-z])[ap]m\b", "%p", shape[clock.end() :], count=1)
         fields = clock[0]
         for directive in "%I" if has_half else "%H", "%M", "%S", "%f":
-            fields = re.sub(r"\d+", directive, fields, count=1)
+            fields = re.sub(r"\d+" if directive == "%f" else r"\d\d?", directive, fields, count=1)
         shape = shape[: clock.start()] + fields + re.sub(r"Z$|[-+]\d\d:?\d\d\b", "%z", rest, count=1)
     for directive in "%b", "%a":
         shape = re.sub(rf"(?i)(?<![a-z%]){_DIRECTIVES[directive]}(?![a-z])", directive, shape, count=1)
@@ -129,8 +133,10 @@ def formats_of(cell: str) -> list[str]:
     left = len(re.findall(r"\d+", shape))
     orders = ("ymd",) if re.match(r"%Y\W\d", shape) else ("dmy", "mdy", "ymd")
     known = {"y": "%Y" in shape, "m": "%b" in shape or "%m" in shape, "d": "%d" in shape}
+    # An unknown word may be the month, as in 1 Mai 2024, so no field is taken to be absent beside one.
+    absent = "" if not known["m"] and re.search(r"(?<!%)[^\W\d_]{3}", shape) else "yd"
     formats = []
-    for order in *orders, *(order.replace(letter, "") for letter in "yd" for order in orders):
+    for order in *orders, *(order.replace(letter, "") for letter in absent for order in orders):
         if len(letters := [letter for letter in order if not known[letter]]) == left:
             formats.append(re.sub(r"\d+", "%{}", shape.replace("{", "{{").replace("}", "}}")).format(*letters))
     return list(dict.fromkeys(formats)) if left else [shape]

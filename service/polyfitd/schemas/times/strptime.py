@@ -30,7 +30,7 @@ def checked_format(date_format: str) -> str:
         raise ValueError("%p has no effect without %I. Write the hour as %I in `date_format`.")
     gives_twice = len(used) < len(letters) or any(len(used & set(same)) > 1 for same in ("Yy", "mbB", "HI"))
     if not used or gives_twice or not used <= set("aAbBcdfGHIjmMpSuUVwWxXyYz"):
-        raise ValueError("`date_format` is not a strptime format. Try one like %d/%m/%Y %H:%M:%S.%f.")
+        raise ValueError("`date_format` is not a strptime format.")
     return whole
 
 
