@@ -79,7 +79,7 @@ def test_each_column_is_a_series(y):
     assert batch(WIDE, x="t", y=y) == {"a": line(1, 2), "b": line(0, 3)}
 
 
-@pytest.mark.parametrize("bad", ["oops", "inf", "6 kg", "-9999"])
+@pytest.mark.parametrize("bad", ["oops", "inf", "6 kg", "-9999", '"6,000"'])
 def test_a_bad_cell_fails_only_its_column(bad):
     results = batch(WIDE.replace(",6", f",{bad}"), x="t", y="*")
     assert results["a"] == line(1, 2)
@@ -144,6 +144,7 @@ def test_other_text_around_numbers_is_refused(cells):
         ("a,a,c\n1,0,3\n2,0,5\n4,0,8\n", {"x": "a", "y": "c"}, 0, "1,3\n2,5\n4,8\n"),
         ("v\n3\n5\n8\n", {"x": "v", "y": "v"}, 0, "1,3\n2,5\n3,8\n"),
         ("v\n3\n5\n8\n", {"x": "v"}, 0, "1,3\n2,5\n3,8\n"),
+        ("name,v\nann,3\nbo,5\ncy,8\n", {"x": "row"}, 0, "1,3\n2,5\n3,8\n"),
         ("a,b,c,v\n2024,1,31,3\n2024,2,2,5\n", {"x": "a,b,c"}, 0, "2024-01-31,3\n2024-02-02,5\n"),
         ('x,y\n1,"$1,200"\n2,"$1,350"\n', {}, 0, "1,1.2\n2,1.35\n"),
         ('x,y\n1,"$1,200"\n2,"$1,350"\n', {}, 1, "1,1200\n2,1350\n"),
@@ -157,3 +158,7 @@ def test_other_text_around_numbers_is_refused(cells):
 )
 def test_advice_works(table, query, choice, clean):
     assert_advice_works(table, fit_table(f"x,y\n{clean}", markers="keep"), choice, **query)
+
+
+def test_a_wrong_delimiter_does_not_make_a_lone_column():
+    assert "one column" in refusal(fit_table, "x,y\n1,3\n2,5\n", delimiter="tab").detail

@@ -1,10 +1,12 @@
 """Choosing a table's columns, and what a reader hands on."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
 import orjson
 import polars as pl
 
@@ -63,6 +65,14 @@ class Table:
             raise self.refusal(role, row, detail(row))
         where = self.without_cells()
         self.rejections.append((role, is_bad.to_numpy(), lambda row: where.refusal(role, row, detail(row))))
+
+    def reject_column(self, role: str, row: int, detail: str) -> None:
+        """Doubt about a whole column fails the request, unless the column has series of its own."""
+        where = self.without_cells()
+        if not role.startswith("y:"):
+            raise self.refusal(role, row, detail)
+        everywhere = np.ones(len(self.cells[role]), bool)
+        self.rejections.append((role, everywhere, lambda _: where.refusal(role, row, detail)))
 
     def without_cells(self) -> "Table":
         """Enough to word a refusal later, while the cells are let go."""
@@ -203,6 +213,8 @@ def _by_elimination(
     """x, y or both, from the columns that are left. `others` are those that name no group."""
     filled, taken = header.filled, set(chosen.values())
     if len(filled) == 1 and not chosen:
+        if options.delimiter and not options.x and re.search(r"\S[,;\t|]\S", header.names[filled[0]]):
+            raise header.unclear("`delimiter` leaves one column. Remove it, or if one is meant, set x=row.")
         return {"y": filled[0]}
     left = [index for index in filled if index not in taken]
     if roles == ["x"] and _taken(chosen, "y") >= set(filled):
@@ -226,6 +238,8 @@ def _by_elimination(
     has_labels = len(others) > 2 and header.names.count("") == 1 and "" in (header.names[0], header.names[-1])
     example = "&".join(f"{role}={index + 1}" for role, index in zip("xy", others[has_labels:], strict=False))
     fix = f"Choose them by name or position, as in {example}"
-    if len(others) == 1:
+    if options.x and roles == ["y"] and left:
+        fix = f"Choose y by name or position, as in y={left[-1] + 1}"
+    elif len(others) == 1:
         fix = f"To fit one column against its row numbers, set x=row&y={others[0] + 1}"
     raise header.unclear(f"It is not clear which columns are x and y. {fix}.")

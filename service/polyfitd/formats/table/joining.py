@@ -19,9 +19,9 @@ def join_columns(table: Table, role: str, options: TableOptions, limits: ReadLim
     """Replace the role's columns with one of text, which is missing where any of them is."""
     keys = [key for key in table.cells if role_of(key) == role]
     parts = [_as_text(table, key, options) for key in keys]
+    table.labels[role] = ",".join(str(table.labels[key]) for key in keys)
     for key in keys[1:]:
-        del table.cells[key]
-    table.labels[role] = ",".join([str(table.labels.pop(key)) for key in keys])
+        del table.cells[key], table.labels[key]
     if role == "group":
         table.cells[role] = joined_names(parts, limits)
         return

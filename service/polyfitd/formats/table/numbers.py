@@ -70,12 +70,13 @@ def _shown_mark(table: Table, role: str, cells: pl.Series) -> str | None:
         if (is_clear & has[_OTHER[mark]] & cells.str.contains(_grouped(mark))).any():
             return mark
     dot, comma = first_row(has["."]) or 0, first_row(has[","]) or 0
-    raise table.refusal(
+    table.reject_column(
         role,
         max(dot, comma),
         f"the column has both {excerpt(cells[dot])} and {excerpt(cells[comma])}. Write its numbers one way; "
         "if one mark is for thousands, name the other with decimal=. or decimal=,",
     )
+    return None
 
 
 def _implied_mark(table: Table, role: str, cells: pl.Series, shown: set[str | None]) -> str:
@@ -91,7 +92,7 @@ def _implied_mark(table: Table, role: str, cells: pl.Series, shown: set[str | No
         is_doubtful |= two_ways & table.cells[role].str.contains("€", literal=True)
     if (row := first_row(is_doubtful)) is not None:
         cell = cells[row]
-        raise table.refusal(
+        table.reject_column(
             role,
             row,
             f"{excerpt(cell)} may be {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}. "
