@@ -162,3 +162,13 @@ def test_advice_works(table, query, choice, clean):
 
 def test_a_wrong_delimiter_does_not_make_a_lone_column():
     assert "one column" in refusal(fit_table, "x,y\n1,3\n2,5\n", delimiter="tab").detail
+
+
+def test_a_gap_in_a_lone_column_does_not_shift_x():
+    assert "Line 3" in refusal(fit_table, "v\n3\n\n7\n9\n").detail
+    assert fit_table("v\n3\nNA\n7\n9\n\n")["coefficients"] == line(1, 2)
+
+
+def test_a_joined_time_past_the_calendar_is_refused():
+    body = stream(a=pl.Series([1, 2**62]).cast(pl.Datetime("ms")), b=["06:00", "07:00"], v=[1, 2])
+    assert "9999" in refusal(fit_table, body, ARROW, x="a,b").detail

@@ -66,6 +66,7 @@ def _as_text(table: Table, key: str, options: TableOptions) -> pl.Series:
     if not isinstance(cells.dtype, pl.Date | pl.Datetime):
         cells = readable(cells, role, replace(table, labels={role: table.labels[key]}), options)
         return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
-    if not cells.cast(pl.Date).to_physical().is_between(-719_162, 2_932_896).all():
+    days = cells.cast(pl.Date, strict=False).to_physical()
+    if not days.is_between(-719_162, 2_932_896).all() or days.null_count() > cells.null_count():
         raise table.refusal(key, 0, "a time in it is outside the years 1 to 9999. Correct it, or make it null.")
     return cells.cast(pl.String)

@@ -13,6 +13,7 @@ from polyfitd.formats.table.cells import literal
 from polyfitd.formats.table.columns import first_row, role_of, unreadable
 from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.splitting import BLANKS, value_counts
+from polyfitd.numerics.arrays import Indices
 from polyfitd.refusal import excerpt
 from polyfitd.schemas.table import TableOptions
 
@@ -59,6 +60,8 @@ class RowReader:
                 kept = np.flatnonzero(~self._empty_lines(is_empty, len(used)).to_numpy())
                 frame = frame[kept]
         limits.check_points(frame.height)
+        if layout.width == 1 and len(kept):
+            _refuse_gaps(kept + self._lines_above + 1)
 
         first_line = self._lines_above + 1  # `place` outlives the reader, and must not keep its body alive
 
@@ -165,6 +168,17 @@ def _refuse_mixed_units(cells: pl.Series, place: Callable[[int], str]) -> None:
                 f"{place(first_row(cells == cell) or 0)} has a number in {cell}, below one in {first}. "
                 "Convert the column to one unit."
             )
+
+
+def _refuse_gaps(lines: Indices) -> None:
+    """In a lone column, a missing value is saved as an empty line; to skip it would shift every later x."""
+    steps = np.diff(lines)
+    is_double_spaced = len(steps) > 1 and (steps == 2).all()
+    if (steps > 1).any() and not is_double_spaced:
+        raise unreadable(
+            f"Line {lines[(steps > 1).argmax()] + 1} has no value, and x counts the rows. "
+            "Write NA there if a value is missing, or else delete the line."
+        )
 
 
 def _is_blank(column: pl.Series) -> pl.Expr:
