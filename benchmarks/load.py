@@ -17,6 +17,7 @@ from benchmarks.cases import CASES
 from benchmarks.measure import peak_mebibytes
 from tests.support.arrow import arrow_stream
 from tests.support.calls import ARROW
+from tests.support.containers import expanding
 from tests.support.server import Server
 
 SMALL = as_json("/v1/fit", points=[[0, 1], [1, 3], [2, 4]], order=1)
@@ -89,6 +90,12 @@ def oversized() -> Iterator[tuple[str, Call]]:
 def refusals() -> None:
     for name, call in oversized():
         report_one(name, call, memory_cap=2**30)
+
+
+def containers() -> None:
+    for name, body, media_type in expanding():
+        report_one(name, Call("/v1/fit?order=1", body, media_type), memory_cap=2**30)
+    report_one("22M JSON rows", Call("/v1/fit?order=1", b"[" + b"[0,0]," * (FULL // 6) + b"[0,0]]"), memory_cap=2**30)
 
 
 def deadlines() -> None:
@@ -169,6 +176,6 @@ def soak() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, refusals, deadlines, overload, largest, soak)}
+    parts = {part.__name__: part for part in (growth, refusals, containers, deadlines, overload, largest, soak)}
     for name in sys.argv[1:] or list(parts)[:-1]:
         parts[name]()

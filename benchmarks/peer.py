@@ -186,6 +186,20 @@ async def pandas(request: Request, order: int, sep: str = ",", decimal: str = ".
     return by_polyfit(x.to_numpy(), table["y"].to_numpy(), order)
 
 
+@app.post("/container", response_model=Fit)
+async def container(request: Request, order: int, kind: str) -> dict:
+    import pandas as pd
+
+    if kind == "form":
+        async with request.form() as form:
+            table = pd.read_csv(form["file"].file)
+    else:
+        read = {"workbook": pd.read_excel, "Parquet": pd.read_parquet, "Arrow file": pd.read_feather}.get(kind)
+        body = io.BytesIO(await request.body())
+        table = read(body) if read else pd.read_json(body, lines=kind == "JSON lines")
+    return by_polyfit(table["x"].to_numpy(), table["y"].to_numpy(), order)
+
+
 @app.post("/savetxt")
 async def savetxt(request: FitRequest) -> Response:
     x, y = arrays(request.points)

@@ -1,5 +1,7 @@
 """Every row of the benchmark. A new topic is a file with a list of `CASES`, named below."""
 
-from benchmarks.cases import batches, fits, library, pictures, questions, solvers, tables
+from benchmarks.cases import batches, containers, fits, library, pictures, questions, solvers, tables
 
-CASES = [case for topic in (library, fits, tables, batches, solvers, questions, pictures) for case in topic.CASES]
+CASES = [
+    case for topic in (library, fits, tables, containers, batches, solvers, questions, pictures) for case in topic.CASES
+]

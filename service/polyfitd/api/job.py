@@ -1,5 +1,6 @@
 """One request from bytes to bytes, in two steps: read it, then answer it. Admission picks the thread for each."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ from polyfitd.formats.json.request import read_request
 from polyfitd.formats.json.writer import write_json
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
+from polyfitd.formats.recognition import CONTAINERS, GZIP, recognise
 from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
@@ -30,6 +32,7 @@ from polyfitd.settings import Settings
 
 _SECONDS_TO_READ_A_BYTE = 1e-8
 _SMALL_TABLE_BYTES = 2**13
+_JSON_LIST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[")
 _LIBRARY_WORK = 0.02  # tables and pictures load a library on first use, which the event loop must not wait for
 
 
@@ -51,9 +54,9 @@ class Job:
 
     def __init__(self, route: Route, headers: Mapping[str, str], query: Query, settings: Settings) -> None:
         self._route, self._query, self._settings = route, query, settings
-        content_type = headers.get("content-type", "")
+        self._content_type = content_type = headers.get("content-type", "")
         self._body_format = media.body_format(content_type, route.takes_tables)
-        self._charset = None if self._body_format == "arrow" else media.body_charset(content_type)
+        self._charset = None if self._body_format in CONTAINERS else media.body_charset(content_type)
         self._is_compressed = compression.is_compressed(headers.get("content-encoding", ""))
         self._reply_format = media.reply_format(dict(query).get("format"), headers.get("accept", ""), route.formats)
         self.body, self.work, self.least_work, self.points = b"", 0.0, 0.0, 0
@@ -62,16 +65,19 @@ class Job:
     def reading_work(self) -> float:
         if self._is_compressed:
             return compression.declared_size(self.body) * _SECONDS_TO_READ_A_BYTE + _LIBRARY_WORK
-        needs_thread = self._body_format != "json" and not self._is_small_plain_table()
+        needs_thread = self._is_table(self.body) and not self._is_small_plain_table()
         return len(self.body) * _SECONDS_TO_READ_A_BYTE + needs_thread * _LIBRARY_WORK
+
+    def _is_table(self, body: bytes) -> bool:
+        return self._body_format != "json" or (self._route.takes_tables and _JSON_LIST.match(body) is not None)
 
     def _is_small_plain_table(self) -> bool:
         """Arrow may unpack to much more, and other text than ASCII may need a library to tell its encoding."""
         if len(self.body) > _SMALL_TABLE_BYTES or not Job._can_read_tables:
             return False
         if self._body_format != "arrow":
-            return self.body.isascii()
-        from polyfitd.formats.table.arrow_bounds import decoded_size
+            return self._body_format in ("text", "records", "json") and self.body.isascii()
+        from polyfitd.formats.table.arrow_messages import decoded_size
 
         return decoded_size(self.body) <= _SMALL_TABLE_BYTES
 
@@ -82,6 +88,8 @@ class Job:
             deadline, settings.max_body_bytes, settings.max_points, settings.max_samples, settings.max_series
         )
         body, self.body = compression.decompress(self.body, limits) if self._is_compressed else self.body, b""
+        if self._body_format == "form":
+            body = self._open_form(body, limits)
         self._request, self._datasets = self._parse(body, limits)
         self._demand = Demand(self._request, self._datasets, settings)
         self.points = self._demand.points
@@ -92,8 +100,21 @@ class Job:
         with ExtremeValues():
             return self._write(*self._compute(deadline), deadline)
 
+    def _open_form(self, body: bytes, limits: ReadLimits) -> bytes:
+        """The form's file becomes the body, and its fields join the query."""
+        from polyfitd.formats.form import read_form
+
+        upload, fields = read_form(body, self._content_type, limits)
+        content = compression.decompress(upload.content, limits) if upload.content.startswith(GZIP) else upload.content
+        self._body_format = recognise(content, upload.name, media.bare_type(upload.content_type))
+        self._charset = None if self._body_format in CONTAINERS else media.body_charset(upload.content_type)
+        self._query = [*self._query, *fields]
+        if asked := dict(fields).get("format"):
+            self._reply_format = media.reply_format(asked, "", self._route.formats)
+        return content
+
     def _parse(self, body: bytes, limits: ReadLimits) -> tuple[Schema, list[Dataset]]:
-        if self._body_format == "json":
+        if not self._is_table(body):
             if self._charset not in (None, "utf-8"):
                 body = as_utf8(body, self._charset, "malformed_body")
             data, long_lists = read_json(body, limits)
@@ -102,8 +123,9 @@ class Job:
         from polyfitd.formats.table.request import read_table
 
         is_batch = self._route.request is BatchRequest
+        kind = "records" if self._body_format == "json" else self._body_format
         with ExtremeValues():
-            options, dataset = read_table(body, self._body_format, self._charset, self._query, is_batch, limits)
+            options, dataset = read_table(body, kind, self._charset, self._query, is_batch, limits)
         Job._can_read_tables = True
         return options, [dataset]
 

@@ -10,8 +10,9 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from polyfitd.api.examples import EXAMPLES, TABLE_EXAMPLES
 from polyfitd.api.routes import ROUTES, Route
-from polyfitd.formats.media import ARROW, REPLY_TYPES, TEXT_TABLES
+from polyfitd.formats.media import FORM, REPLY_TYPES, TEXT_TABLES
 from polyfitd.formats.query import NESTED
+from polyfitd.formats.recognition import CONTAINERS, JSON_LINES
 from polyfitd.schemas.fit import BatchRequest, FitOptions
 from polyfitd.schemas.problem import Problem
 from polyfitd.schemas.table import TableOptions
@@ -28,7 +29,7 @@ Open **POST /v1/fit**, pick an example and press *Execute*.
 * Every refusal is problem JSON with a stable `code`, and a `detail` that names the fix.
 """
 _REFUSALS = {
-    400: "`malformed_body`: the body is not valid JSON, gzip or Arrow.",
+    400: "`malformed_body`: the body is not valid JSON, gzip, Arrow or Parquet, or not a whole workbook or form.",
     401: "`unauthorized`: the server has an API key, and it was not sent.",
     406: "`not_acceptable`: the route cannot answer in that format.",
     408: "`request_timeout`: the upload stalled.",
@@ -39,6 +40,12 @@ _REFUSALS = {
     503: "`overloaded`: try again after `Retry-After` seconds.",
 }
 _BINARY = {"type": "string", "format": "binary"}
+_FORM = {
+    "type": "object",
+    "description": "One file, of any kind of table, plain or gzip. Other fields are options, as in the query.",
+    "properties": {"file": _BINARY},
+    "required": ["file"],
+}
 _FIRST_PARAMETERS = ("format", "order", "x", "y", "group")
 
 
@@ -97,7 +104,9 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
     bodies: Json = {"application/json": {"schema": _reference(route.request), "examples": examples}}
     if route.takes_tables:
         table = {"type": "string", "description": "A table. Give `order` in the query."}
-        bodies |= {media_type: {"schema": table} for media_type in TEXT_TABLES} | {ARROW: {"schema": _BINARY}}
+        bodies |= {media_type: {"schema": table} for media_type in (*TEXT_TABLES, JSON_LINES)}
+        bodies |= {media_type: {"schema": _BINARY} for _, media_type, _ in CONTAINERS.values()}
+        bodies[FORM] = {"schema": _FORM}
         bodies["text/csv"]["example"] = TABLE_EXAMPLES[route.path]
     success: Json = {
         "description": route.reply.__doc__,

@@ -17,6 +17,10 @@ class ReadLimits:
     def check_points(self, count: int) -> None:
         check_size(count, "points", self.max_points, "max_points", "Send fewer in each request.")
 
+    def check_decoded(self, what: str, size: int) -> None:
+        if size > self.max_body_bytes:
+            raise body_too_large(what, self.max_body_bytes)
+
     def check_series(self, count: int) -> None:
         check_size(count, "series", self.max_series, "max_series", "Split the batch.")
 

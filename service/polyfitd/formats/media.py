@@ -5,33 +5,35 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from polyfitd.formats.charset import codec_name
-from polyfitd.formats.mistaken_bodies import TABLE_COMMAND
+from polyfitd.formats.recognition import KINDS_BY_TYPE
 from polyfitd.refusal import Refusal, excerpt, invalid
 
-ARROW = "application/vnd.apache.arrow.stream"
+FORM = "multipart/form-data"
 TEXT_TABLES = ("text/csv", "text/tab-separated-values", "text/plain")
 REPLY_TYPES = {"json": "application/json", "csv": "text/csv", "png": "image/png", "svg": "image/svg+xml"}
 
 _READ_AS_JSON = ("", "application/json", "application/x-www-form-urlencoded")  # the last is curl's -d
 
 
+def bare_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
 @lru_cache(maxsize=64)
 def body_format(content_type: str, takes_tables: bool) -> str:
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type = bare_type(content_type)
     if media_type in _READ_AS_JSON or media_type.endswith("+json"):
         return "json"
     if not takes_tables:
         fix = "This route takes only application/json."
     elif media_type in TEXT_TABLES:
         return "text"
-    elif media_type == ARROW:
-        return "arrow"
-    elif media_type.startswith("multipart/"):
-        fix = f"Send the file as the whole body, not as a form (curl -F): {TABLE_COMMAND}"
-    elif "spreadsheet" in media_type or "excel" in media_type:
-        fix = f"Save the workbook as CSV, and send that: {TABLE_COMMAND}"
+    elif media_type in KINDS_BY_TYPE:
+        return KINDS_BY_TYPE[media_type]
+    elif media_type == FORM:
+        return "form"
     else:
-        fix = f"Send application/json, {ARROW} or text/csv: {TABLE_COMMAND}"
+        fix = "Send JSON, CSV, .xlsx, Parquet or Arrow with its own type, or in a form: curl -F file=@data.csv"
     raise Refusal("unsupported_media_type", f"The Content-Type {excerpt(media_type, 80)} is not read. {fix}")
 
 
