@@ -170,17 +170,22 @@ def _editable(message: _Message) -> _Message:
 
 def _stream_messages(rest: memoryview) -> Iterator[_Message]:
     """Anything after the end mark is an error, since a second stream would be dropped unseen."""
-    while len(rest) and rest != b"\xff\xff\xff\xff\0\0\0\0":
+    while len(rest) and bytes(rest[:9]) != b"\xff\xff\xff\xff\0\0\0\0":
         yield (message := _message(rest))
         rest = rest[len(message.head) + len(message.data) :]
 
 
 def _file_messages(body: memoryview) -> Iterator[_Message]:
     """In a stream's order: a file may have its dictionaries last."""
-    if body[-6:] != b"ARROW1":
+    if bytes(body[-6:]) != b"ARROW1":
         raise ValueError
-    footer = Flatbuffer(body[-10 - int.from_bytes(body[-10:-6], "little") : -10], 0)
-    yield _message(body[bytes(body[:72]).index(b"\xff\xff\xff\xff") :])
+    footer = Flatbuffer(stored := body[-10 - int.from_bytes(body[-10:-6], "little") : -10], 0)
+    if (schema := footer.table(1)) is None:
+        raise ValueError
+    # Only the footer is sure to hold the schema, so put a Message before it: the offset of its table, its slots, and
+    # the table, with the offset of the schema, the version and the kind.
+    head = struct.pack("<I5H2xiIhB5x", 16, 10, 12, 8, 10, 4, 12, 12 + schema.start, footer.scalar(0, "<h"), _SCHEMA)
+    yield _message(memoryview(struct.pack("<iI", -1, len(head) + len(stored)) + head + stored))
     for (offset,) in chain(footer.structs(2, "<Q16x"), footer.structs(3, "<Q16x")):
         yield _message(body[offset:])
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 class Flatbuffer:
     def __init__(self, data: memoryview, offset_at: int) -> None:
         self._data = data
-        self._start = offset_at + self._read("<I", offset_at)
-        self._slots = self._start - self._read("<i", self._start)
+        self.start = offset_at + self._read("<I", offset_at)
+        self._slots = self.start - self._read("<i", self.start)
 
     def scalar(self, slot: int, code: str) -> int:
         return self._read(code, at) if (at := self._find(slot)) else 0
@@ -44,7 +44,7 @@ class Flatbuffer:
 
     def _find(self, slot: int) -> int:
         offset = self._read("<H", self._slots + 4 + 2 * slot) if 4 + 2 * slot < self._read("<H", self._slots) else 0
-        return offset and self._start + offset
+        return offset and self.start + offset
 
     def _read(self, code: str, at: int) -> int:
         if at < 0:

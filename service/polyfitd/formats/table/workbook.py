@@ -111,5 +111,5 @@ def _as_clock(spans: pl.Series) -> pl.Series:
     rest = (
         (ticks.abs() % 3_600_000 * 10**6).cast(pl.Time).dt.to_string(":%M:%S%.3f" if (ticks % 1000).any() else ":%M:%S")
     )
-    sign = (ticks < 0).replace_strict({True: "-", False: ""}, default=None)
+    sign = pl.select(pl.when(ticks < 0).then(pl.lit("-")).otherwise(pl.lit(""))).to_series()
     return sign + (ticks.abs() // 3_600_000).cast(pl.String).str.zfill(2) + rest

@@ -67,7 +67,8 @@ def _string_lengths(shared: bytes) -> pl.Series:
         return pl.Series([0])
     is_plain = count == shared.count(b"<si>") == shared.count(b"</si>") and b"<!" not in shared
     if is_plain and not text.str.contains(r"(?s)<sst.*<\?|<si>[^/]*<si>")[0]:
-        return text.str.split("<si>")[0][1:].str.len_bytes().cast(pl.Int64)
+        strings: pl.Series = text.str.split("<si>")[0]
+        return strings[1:].str.len_bytes().cast(pl.Int64)
     ends = text.str.replace_all(r"</(?:[^\s<>:]*:)?si\s*>", "\0").str.split("\0")[0].str.len_bytes()
     return pl.Series([len(shared) if b"<!" in shared else ends.max()], dtype=pl.Int64)
 
