@@ -109,7 +109,9 @@ def _as_clock(spans: pl.Series) -> pl.Series:
     """Such as 36:00:00, with thousandths if any cell has them."""
     ticks = spans.dt.total_milliseconds()
     rest = (
-        (ticks.abs() % 3_600_000 * 10**6).cast(pl.Time).dt.to_string(":%M:%S%.3f" if (ticks % 1000).any() else ":%M:%S")
+        (ticks.abs() % 3_600_000 * 10**6)
+        .cast(pl.Time)
+        .dt.to_string(":%M:%S%.3f" if (ticks % 1000 != 0).any() else ":%M:%S")
     )
     sign = pl.select(pl.when(ticks < 0).then(pl.lit("-")).otherwise(pl.lit(""))).to_series()
     return sign + (ticks.abs() // 3_600_000).cast(pl.String).str.zfill(2) + rest
