@@ -1,7 +1,7 @@
 import gzip
 import io
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -87,6 +87,16 @@ def test_an_unused_column_may_be_of_any_type(other):
         bodies[PARQUET] = parquet(columns)
     for media_type, body in bodies.items():
         assert fit_table(body, media_type)["coefficients"] == [1, 2]
+        series = fit_table(body, media_type, "/v1/fit/batch", x="x", y="*")["results"]
+        assert [each["id"] for each in series] == ["y"]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_parquet_keeps_durations_and_zones(unit):
+    spans = pa.array([timedelta(0), timedelta(minutes=1)], pa.duration(unit))
+    assert fit_table(parquet({"x": spans, "y": [0, 120]}), PARQUET)["coefficients"] == [0, 2]
+    times = pa.array([datetime(2024, 1, 1), datetime(2024, 1, 2)], pa.timestamp(unit, "+05:30"))
+    assert fit_table(parquet({"x": times, "y": [0, 1]}), PARQUET)["origin"] == "2024-01-01T00:00:00Z"
 
 
 @pytest.mark.parametrize(("method", "media_type"), [("write_ipc", ARROW_FILE), ("write_parquet", PARQUET)])

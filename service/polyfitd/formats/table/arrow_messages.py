@@ -21,7 +21,7 @@ from polyfitd.refusal import check_size
 
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
 _MOST_MESSAGES, _MOST_DEPTH, _MOST_METADATA = 50_000, 16, 100
-_DECIMAL, _UNION, _VIEWS = 7, 14, (23, 24)
+_DECIMAL, _UNION, _DURATION, _VIEWS = 7, 14, 18, (23, 24)
 # For each type's number: the kind of polars type that it becomes, or the name of one that is not read; and its buffers.
 _TYPES: dict[int, tuple[pl.DataType | str, int]] = {
     1: (pl.Null(), 0),
@@ -89,6 +89,14 @@ class ArrowMessages:
     def metadata(self, key: bytes) -> bytes | None:
         entries = islice(self._schema.header.tables(2), _MOST_METADATA)
         return next((entry.text(1) for entry in entries if entry.text(0) == key), None)
+
+    def ticks_per_second(self) -> dict[int, int]:
+        """Of each column of durations."""
+        return {
+            column: (1, 10**3, 10**6, 10**9)[details.scalar(0, "<h", default=1)]
+            for column, field in enumerate(self._schema.header.tables(1))
+            if field.scalar(2, "<B") == _DURATION and (details := field.table(3))
+        }
 
     def stream(self, columns: list[int], max_rows: int | None, limits: ReadLimits) -> bytes:
         """A stream of these flat columns, with no batch past `max_rows`. Call it once."""

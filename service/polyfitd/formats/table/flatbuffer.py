@@ -10,8 +10,8 @@ class Flatbuffer:
         self.start = offset_at + self._read("<I", offset_at)
         self._slots = self.start - self._read("<i", self.start)
 
-    def scalar(self, slot: int, code: str) -> int:
-        return self._read(code, at) if (at := self._find(slot)) else 0
+    def scalar(self, slot: int, code: str, default: int = 0) -> int:
+        return self._read(code, at) if (at := self._find(slot)) else default
 
     def table(self, slot: int) -> "Flatbuffer | None":
         return Flatbuffer(self._data, at) if (at := self._find(slot)) else None

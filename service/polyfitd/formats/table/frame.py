@@ -35,11 +35,13 @@ def typed_table(
     """`load` is asked once, for the chosen columns alone, so that no other can fail the request."""
     check_columns(len(fields))
     names = [name.strip() for name, _ in fields]
-    chosen = choose_columns(names, _in_pandas_order(names, pandas_metadata, options, is_batch), options, is_batch)
+    candidates = _in_pandas_order(names, pandas_metadata, options, is_batch)
+    if options.y == "*":
+        candidates = [column for column in candidates if _is_read(fields[column][1])]
+    chosen = choose_columns(names, candidates, options, is_batch)
     used = sorted(set(chosen.values()))
     for column in used:
-        kind = fields[column][1]
-        if isinstance(kind, str) or kind.is_nested() or kind == pl.Binary:
+        if not _is_read(kind := fields[column][1]):
             raise unreadable(
                 f"Column {excerpt(names[column])} is of the type {kind if isinstance(kind, str) else kind.base_type()}"
                 ", which is not read. Cast it, or choose another column."
@@ -55,11 +57,15 @@ def typed_table(
     return Table(cells, column_labels(names, chosen), lambda row: f"Row {row + 1}")
 
 
+def _is_read(kind: pl.DataType | str) -> bool:
+    return not (isinstance(kind, str) or kind.is_nested() or kind in (pl.Binary, pl.Object))
+
+
 def _text_bytes(cells: pl.Series) -> int:
     """Cells may share one long string, until the first step that copies them."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return 0
-    return int(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    return int((cells.str if cells.dtype == pl.String else cells.cat).len_bytes().cast(pl.Int64).sum())
 
 
 def _is_unnamed_index(name: str) -> bool:

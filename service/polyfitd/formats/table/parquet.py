@@ -1,10 +1,13 @@
 """Read the chosen columns of a Parquet file."""
 
+import base64
 import io
+import struct
 
 import polars as pl
 
 from polyfitd.formats.limits import ReadLimits
+from polyfitd.formats.table.arrow_messages import ArrowMessages
 from polyfitd.formats.table.columns import Table
 from polyfitd.formats.table.frame import DECODING_ERRORS, typed_table
 from polyfitd.formats.table.parquet_bounds import Footer
@@ -16,20 +19,28 @@ def read_parquet(body: bytes, options: TableOptions, is_batch: bool, limits: Rea
     def load(columns: list[int]) -> list[pl.Series]:
         footer.check(columns, options.max_rows)
         chosen = scan.select(pl.nth(columns))
-        return (chosen.head(rows) if rows < footer.rows else chosen).collect().get_columns()
+        frame = (chosen.head(rows) if rows < footer.rows else chosen).collect()
+        return [
+            pl.Series(cells.to_numpy() / durations[column])
+            if column in durations and cells.dtype == pl.Int64
+            else cells
+            for column, cells in zip(columns, frame, strict=True)
+        ]
 
     try:
         footer = Footer(body, limits)
         rows = min(footer.rows, options.max_rows or footer.rows)
         limits.check_points(rows)
-        try:
-            schema = (scan := pl.scan_parquet(io.BytesIO(body))).collect_schema()
-        except DECODING_ERRORS:  # the writer's note of Arrow types names one that polars lacks; Parquet's own will do
-            schema = (scan := pl.scan_parquet(io.BytesIO(footer.without_arrow_types()))).collect_schema()
+        # With the writer's Arrow types, polars fails on any that it lacks, and copies a dictionary's string for each
+        # row. Parquet's own types say all but which integers are durations.
+        arrow_types = footer.metadata(b"ARROW:schema")
+        durations = ArrowMessages(base64.b64decode(arrow_types)).ticks_per_second() if arrow_types else {}
+        scan = pl.scan_parquet(io.BytesIO(footer.without_arrow_types()))
+        schema = scan.collect_schema()
         return typed_table(list(schema.items()), load, footer.metadata(b"pandas"), options, is_batch, limits)
     except Refusal:
         raise
-    except (*DECODING_ERRORS, LookupError, TypeError, AttributeError):
+    except (*DECODING_ERRORS, LookupError, TypeError, AttributeError, struct.error):
         raise Refusal(
             "malformed_body",
             "The body is not one whole Parquet file with distinct column names. Write it again, unencrypted, "

@@ -85,7 +85,8 @@ class Footer:
         return next((entry.get(2) for entry in self._fields.get(5, ()) if entry[1] == key), None)
 
     def without_arrow_types(self) -> bytes:
-        return self._body[: self._start] + self._body[self._start :].replace(b"ARROW:schema", b"ARROW:unused")
+        footer = self._body[self._start :].replace(b"ARROW:schema", b"ARROW:unused")
+        return b"".join((memoryview(self._body)[: self._start], footer))
 
     def check(self, columns: list[int], max_rows: int | None) -> None:
         """The columns must be flat."""
