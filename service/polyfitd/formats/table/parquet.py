@@ -9,7 +9,7 @@ import polars as pl
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.table.arrow_messages import ArrowMessages
 from polyfitd.formats.table.columns import Table
-from polyfitd.formats.table.frame import DECODING_ERRORS, typed_table
+from polyfitd.formats.table.frame import DECODING_ERRORS, Field, typed_table
 from polyfitd.formats.table.parquet_bounds import Footer
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.table import TableOptions
@@ -36,8 +36,11 @@ def read_parquet(body: bytes, options: TableOptions, is_batch: bool, limits: Rea
         arrow_types = footer.metadata(b"ARROW:schema")
         durations = ArrowMessages(base64.b64decode(arrow_types)).ticks_per_second() if arrow_types else {}
         scan = pl.scan_parquet(io.BytesIO(footer.without_arrow_types()))
-        schema = scan.collect_schema()
-        return typed_table(list(schema.items()), load, footer.metadata(b"pandas"), options, is_batch, limits)
+        fields: list[Field] = [
+            (name, "Decimal256" if isinstance(kind, pl.Decimal) and (kind.precision or 0) > 38 else kind)
+            for name, kind in scan.collect_schema().items()
+        ]
+        return typed_table(fields, load, footer.metadata(b"pandas"), options, is_batch, limits)
     except Refusal:
         raise
     except (*DECODING_ERRORS, LookupError, TypeError, AttributeError, struct.error):
