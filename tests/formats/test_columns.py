@@ -172,3 +172,10 @@ def test_a_gap_in_a_lone_column_does_not_shift_x():
 def test_a_joined_time_past_the_calendar_is_refused():
     body = stream(a=pl.Series([1, 2**62]).cast(pl.Datetime("ms")), b=["06:00", "07:00"], v=[1, 2])
     assert "9999" in refusal(fit_table, body, ARROW, x="a,b").detail
+
+
+@pytest.mark.parametrize("first", ['""', "about 1.5"])
+def test_a_lone_column_does_not_lose_its_first_value(first):
+    table = f"v\n{first}\n3\n5\n8\n"
+    assert "Line 2" in refusal(fit_table, table).detail
+    assert_advice_works(table, fit_table("1,3\n2,5\n3,8\n"))

@@ -144,6 +144,15 @@ def refuse_labels_as_comments(text: bytes, start: int, layout: Layout, numeric: 
         commented_out.add(cells[0])
 
 
+def refuse_lost_first_value(line: str, number: int) -> None:
+    """`line` is right above a lone column's numbers, and below its name or title."""
+    if re.fullmatch(r'""|[^#].* [-+]?[0-9.,]*[0-9]', line):
+        raise unreadable(
+            f"Line {number} may be the first value, and x counts the rows. "
+            "If it is, correct it or write NA; if not, set header=true."
+        )
+
+
 def _ends_in_sum(values: Array) -> bool:
     total = values[:-1].sum()
     return bool(abs((np.nansum(values[:-1]) if math.isnan(total) else total) - values[-1]) <= 1e-9 * abs(values[-1]))

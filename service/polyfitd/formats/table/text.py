@@ -12,6 +12,7 @@ from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.misreadings import (
     header_warnings,
     refuse_labels_as_comments,
+    refuse_lost_first_value,
     refuse_numbers_as_names,
     refuse_split_numbers,
 )
@@ -44,6 +45,8 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
         refuse_numbers_as_names(layout, lines_above)
     warnings = header_warnings(layout, chosen, options, starts_with_quote=text.startswith(b'"', start))
 
+    if layout.width == 1 and lines_above > skipped + 1 and not options.header:
+        refuse_lost_first_value(text[_offset(text, lines_above - 1) : start].decode().strip(), lines_above)
     if is_strict_csv(text, start, layout.delimiter):
         reader = RowReader(text, lines_above, layout, lines_above)
     else:
