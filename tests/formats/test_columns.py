@@ -1,6 +1,7 @@
 """Counted rows, joined columns, a series for each column, and units in cells."""
 
 import datetime as dt
+import io
 
 import polars as pl
 import pytest
@@ -179,3 +180,17 @@ def test_a_lone_column_does_not_lose_its_first_value(first):
     table = f"v\n{first}\n3\n5\n8\n"
     assert "Line 2" in refusal(fit_table, table).detail
     assert_advice_works(table, fit_table("1,3\n2,5\n3,8\n"))
+
+
+@pytest.mark.parametrize(
+    ("write", "content_type"),
+    [(pl.DataFrame.write_ipc_stream, ARROW), (pl.DataFrame.write_parquet, "application/vnd.apache.parquet")],
+)
+def test_typed_containers_count_rows_and_split_columns(write, content_type):
+    def body(**columns):
+        write(pl.DataFrame(columns), file := io.BytesIO())
+        return file.getvalue()
+
+    assert fit_table(body(v=[3, 5, 7]), content_type)["coefficients"] == line(1, 2)
+    wide = body(a=[3, 5], nested=[[1], [2]], note=["ok", "no"], b=["3 V", "6 V"])
+    assert batch(wide, content_type, x="row", y="*") == {"a": line(1, 2), "b": line(0, 3)}

@@ -49,7 +49,8 @@ def typed_table(
     loaded = {column: cells[: options.max_rows] for column, cells in zip(used, load(used), strict=True)}
     limits.check_points(len(loaded[used[0]]))
     limits.check_decoded("The decoded text", sum(map(_text_bytes, loaded.values())))
-    if options.x is None and _is_unnamed_index(names[chosen["x"]]) and loaded[chosen["x"]].dtype.is_integer():
+    x = chosen.get("x") if options.x is None else None
+    if x is not None and _is_unnamed_index(names[x]) and loaded[x].dtype.is_integer():
         raise unreadable(
             f"pandas' index has no name, and may count the rows. If it is x, say so with x={chosen['x'] + 1}."
         )
