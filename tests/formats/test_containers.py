@@ -118,6 +118,13 @@ def test_sheets_titles_and_rows():
     assert "no effect" in refusal(fit_table, "1,2\n3,4\n", sheet=1).detail
 
 
+def test_error_cells_read_as_their_text():
+    body = workbook(Data=[["x", "y"], [0, 1], [1, 77], [2, 5], [3, 7]])
+    missing, failed = (edited(body, b"><v>77<", b' t="e"><v>%b<' % error) for error in (b"#N/A", b"#DIV/0!"))
+    assert fit_table(missing, WORKBOOK)["residuals"] == [0, None, 0, 0]
+    assert "#DIV/0!" in refusal(fit_table, failed, WORKBOOK).detail
+
+
 def test_date_and_duration_cells():
     days = [["day", "v"], *([(datetime(2024, 2, day), "dd/mm/yy"), 2 * day - 1] for day in (1, 2, 4))]
     reply = fit_table(workbook(Data=days), WORKBOOK)

@@ -86,9 +86,11 @@ def _cells(reader: fastexcel.ExcelReader, index: int) -> pl.DataFrame:
     sheet = reader.load_sheet(index, header_row=None, skip_rows=0, dtypes="string")
     if not sheet.width:
         return pl.DataFrame()
+    texts, first_column = sheet.to_polars(), sheet.selected_columns[0].absolute_index
+    del sheet  # it holds every cell
     numbers = reader.load_sheet(index, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = [pl.Series(dtype=pl.String).clear(sheet.height)] * sheet.selected_columns[0].absolute_index
-    for text, number in zip(sheet.to_polars(), numbers, strict=True):
+    columns = [pl.Series(dtype=pl.String).clear(texts.height)] * first_column
+    for text, number in zip(texts, numbers, strict=True):
         is_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         text = number.cast(pl.String).zip_with(is_rounded, text).alias(text.name)
         if _are_durations(text):
