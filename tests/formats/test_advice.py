@@ -17,7 +17,6 @@ CASES = {
     "a marker": (ROWS + "6,-999\n", 0, [*X, 6], [*Y, None]),
     "three columns": ("a,b,c\n" + ROWS.replace("\n", ",7\n"), 0, X, Y),
     "row numbers as x": (",b\n1,2\n2,5\n3,7\n", 0, [1, 2, 3], [2, 5, 7]),
-    "R's row names": ('"a" "b"\n"1" 2 3\n"2" 4 8\n"3" 5 9\n', 0, [2, 4, 5], [3, 8, 9]),
 }
 
 

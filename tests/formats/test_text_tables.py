@@ -96,7 +96,6 @@ def test_a_table_as_people_save_it_gives_the_clean_fit(name):
         ("d,v\n11/02/24,1\n12/02/24,2\n", {}, "Line 2|date_format"),
         ("n,dose,signal\n" + labelled("{n},{x},{y}"), {}, "1: 'n'|3: 'signal'"),
         (",signal\n" + labelled("{n},{y}"), {}, "counts the rows"),
-        ('"x" "y"\n' + labelled('"{n}" {x} {y}'), {}, "row names"),
         ("x,y\n" + EUROPEAN.replace(";", ","), {}, "commas may be both"),
         ("x;y\n1;600\n2;1.200\n3;1.800\n", {}, "Line 3|1.200|1200|decimal"),
         ("x\ty\n1\t600\n2\t1.200\n3\t1.800\n", {}, "Line 3|decimal"),

@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_value
+from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_value, total_pattern
 from polyfitd.formats.table.columns import Table, unreadable
 from polyfitd.formats.table.layout import Layout
-from polyfitd.formats.table.rows import total_pattern
 from polyfitd.formats.table.splitting import BLANKS
 from polyfitd.numerics.arrays import Array
 from polyfitd.schemas.answers import Notice
@@ -29,8 +28,7 @@ def header_warnings(
     names = len(layout.header)
     if not names or (names == layout.data_width and layout.header[0]):
         return []
-    firsts = [row.cells[0] for row in layout.rows[:5]]
-    counts_rows = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
+    counts_rows = layout.counts_rows
     if counts_rows and not layout.header[0] and chosen.get("x") == 0 and options.x is None:
         raise unreadable("The first column has no name and counts the rows. If it is x, say so with x=1.")
     if names == layout.data_width or layout.data_width < names <= max(row.places for row in layout.rows):
@@ -94,6 +92,12 @@ def refuse_numbers_as_names(layout: Layout, lines_above: int) -> None:
         )
 
 
+def refuse_series_along_rows(layout: Layout, options: TableOptions) -> None:
+    is_wide = not options.transpose and not layout.header and layout.width > len(layout.rows) + 1
+    if is_wide and all(row.has_text(0) and all(row.values[1:]) for row in layout.rows):
+        raise unreadable("Each row has a name and then numbers. If the series run along the rows, set transpose=true.")
+
+
 def _is_year(number: float) -> bool:
     return 1800 <= number <= 2100
 
@@ -108,14 +112,14 @@ def refuse_split_numbers(layout: Layout, options: TableOptions) -> None:
     rows = layout.rows
     if layout.delimiter != "," or options.delimiter or layout.header or layout.width != 2:
         return
-    if not all(re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,15})(,[0-9]+)?", ",".join(row.cells)) for row in rows):
+    if not all(re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,15})(,[0-9]+\D*)?", ",".join(row.cells)) for row in rows):
         return
     counts = len(rows) >= _FEWEST_FOR_STEPS and _has_even_steps([float(row.cells[0]) for row in rows])
     has_fraction = any(re.match(r"0\d", cell) for row in rows for cell in row.cells[1:])
     if not counts and (layout.has_title or has_fraction or any(row.places == 1 for row in rows)):
         raise unreadable(
             "The table may be one column, with commas inside its numbers. "
-            "If so, add a column of x; if it is two columns, set delimiter=comma."
+            "If so, set delimiter=semicolon; if it is two columns, set delimiter=comma."
         )
 
 
@@ -168,5 +172,6 @@ def refuse_unlabelled_totals(table: Table, x: Array, y: Array) -> None:
         raise table.refusal(
             "y",
             len(y) - 1,
-            "x and y are the sums of the rows above. Delete this row of totals; if it is a point, move it up.",
+            f"x and y are the sums of the rows above. Leave out these totals with max_rows={len(y) - 1}; "
+            "if they are a point, move it up.",
         )

@@ -123,7 +123,7 @@ def _not_a_number(cell: str, role: str, row: int) -> str:
             f"{excerpt(cell)} looks like a time. Write all of x one way, and give its `date_format` if it is unusual."
         )
     listing = f", as in na_values={quote(cell, safe='')}" if re.fullmatch(r"[^,\[\]]{0,39}[^,.\[\]]", cell) else ""
-    line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else 'a total or a note, put "# " before it'
+    line = "a header, set header=true; if a title, `skip_rows`" if row == 0 else f"no point, set max_rows={row}"
     return (
         f"{excerpt(cell)} is not a number. Correct it, or if it means missing, list it in `na_values`{listing}. "
         f"If the line is {line}."

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polyfitd.formats.limits import ReadLimits
-from polyfitd.formats.table.cells import literal
+from polyfitd.formats.table.cells import SI_UNIT, literal, total_pattern
 from polyfitd.formats.table.columns import first_row, role_of, unreadable
 from polyfitd.formats.table.layout import Layout
 from polyfitd.formats.table.splitting import BLANKS, value_counts
@@ -19,17 +19,10 @@ from polyfitd.schemas.table import TableOptions
 
 _SMALL_BYTES = 2**15  # numpy reads a table of plain numbers this small before polars has started its engine
 _LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to decompress text that starts so
-_UNIT = re.compile(r"(?:[pnuµμmckKMGT]i?)?(B|B/s|bps|s|g|m|[lL]|V|A|W|Wh|J|N|F|Hz|Pa|bar|Ω|[oO]hm)")
 _TIME_LIKE = re.compile(r"[-/:](?<=\d.)\d")
 _PLAIN_NUMBERS = re.compile(r"[-+0-9.eE ]*")
 _PROVES_DOT = re.compile(r"\b0\.|\d{4}\.|\.(?!\d{3}\b)\d")  # it cannot be a mark of thousands
 _PROVES_COMMA = re.compile(r",(?!\d{3}\b)\d")
-_SUMMARIES = "sum|summe|somme|average|avg|mean|median|mittelwert|moyenne|promedio|sd|std|std ?dev|stdev|%? ?rsd"
-
-
-def total_pattern(end: str) -> str:
-    """The label of a row of totals, in a cell that `end` closes."""
-    return rf"(?:(?:grand |sub-?)?totals?\b|gesamt|(?:{_SUMMARIES})[.:]?(?: ?\([^)]*\))?{end})"
 
 
 class RowReader:
@@ -65,8 +58,10 @@ class RowReader:
 
         first_line = self._lines_above + 1  # `place` outlives the reader, and must not keep its body alive
 
+        line = "Position" if options.transpose else "Line"
+
         def place(row: int) -> str:
-            return f"Line {first_line + (int(kept[row]) if len(kept) else row)}"
+            return f"{line} {first_line + (int(kept[row]) if len(kept) else row)}"
 
         self._refuse_shifted_cells(frame, len(used), place)
         for column in units:
@@ -119,11 +114,15 @@ class RowReader:
     def _lines(self) -> pl.Series:
         return self._read_csv(separator="\0", quote_char=None, schema={"line": pl.String}).to_series()
 
+    @property
+    def _is_filled(self) -> pl.Series:
+        return self._lines.str.strip_chars(f' \t"{self._layout.delimiter}').fill_null("").ne("")
+
     def _empty_lines(self, is_blank: pl.Series, used_count: int) -> pl.Series:
         """A row that is blank only in the chosen columns is a point with missing values."""
         if self._layout.width == used_count or len(self._lines) != len(is_blank):
             return is_blank
-        return is_blank & self._lines.str.strip_chars(f' \t"{self._layout.delimiter}').fill_null("").eq("")
+        return is_blank & ~self._is_filled
 
     def _refuse_shifted_cells(self, frame: pl.DataFrame, used_count: int, place: Callable[[int], str]) -> None:
         width, beyond = self._layout.width, frame[str(self._layout.width)]
@@ -134,7 +133,7 @@ class RowReader:
             if (row := first_row(after_numbers & ~frame.select(_is_blank(beyond)).to_series())) is not None:
                 raise unreadable(
                     f"{place(row)} has more than the {width} cells of the other rows, so its values may have "
-                    "shifted. Quote any number that holds the delimiter, or set `delimiter`."
+                    f"shifted. Quote any number that holds the delimiter; to stop above it, set max_rows={row}."
                 )
         is_blank_separated = self._layout.delimiter == BLANKS and used_count < width
         if is_blank_separated and (row := first_row(frame[str(self._last_numeric)].is_null())) is not None:
@@ -155,7 +154,8 @@ class RowReader:
         if len(rows) and is_rare and (len(rows) == 1 or not has_groups):
             raise unreadable(
                 f"Line {self._lines_above + 1 + rows[0]}, {excerpt(self._lines[rows[0]])}, looks like a row of totals. "
-                'Delete it or put "# " before it; if it is a point, change its label.'
+                f"Delete it, or stop above it with max_rows={self._is_filled[: rows[0]].sum()}; "
+                "if it is a point, change its label."
             )
 
 
@@ -163,7 +163,7 @@ def _refuse_mixed_units(cells: pl.Series, place: Callable[[int], str]) -> None:
     """Blanks part 945 from its MB, and 1.03 from its GB."""
     first_of_kind: dict[str, str] = {}
     for cell in cells.drop_nulls().unique(maintain_order=True).head(100):
-        if (unit := _UNIT.fullmatch(cell)) and (first := first_of_kind.setdefault(unit[1], cell)) != cell:
+        if (unit := SI_UNIT.fullmatch(cell)) and (first := first_of_kind.setdefault(unit[1], cell)) != cell:
             raise unreadable(
                 f"{place(first_row(cells == cell) or 0)} has a number in {cell}, below one in {first}. "
                 "Convert the column to one unit."

@@ -2,12 +2,12 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import compress, pairwise, zip_longest
 from operator import attrgetter
-from typing import NamedTuple
 
-from polyfitd.formats.table.cells import SPREADSHEET_ERROR, is_missing, is_value
+from polyfitd.formats.table.cells import QUANTITY, SPREADSHEET_ERROR, is_missing, is_value
 from polyfitd.formats.table.columns import MOST_COLUMNS, unreadable
 
 BLANKS = " "
@@ -27,6 +27,10 @@ class Row:
     value_count: int
     is_comment: bool
 
+    @property
+    def digits(self) -> int:
+        return sum(map("".join(compress(self.cells, self.values)).count, "0123456789"))
+
     def has_value(self, column: int) -> bool:
         return column < len(self.cells) and self.values[column]
 
@@ -34,51 +38,45 @@ class Row:
         return column < len(self.cells) and not self.values[column] and not is_missing(self.cells[column])
 
 
-class _Score(NamedTuple):
-    digits: int  # in the values of rows that have two or more
-    split_rows: int
-
-    @classmethod
-    def of(cls, rows: list[Row]) -> "_Score":
-        rows = [row for row in rows if not row.is_comment]
-        full = [row for row in rows if row.value_count >= 2]
-        text = "".join(cell for row in full for cell, is_one in zip(row.cells, row.values, strict=True) if is_one)
-        return cls(sum(map(text.count, "0123456789")), sum(len(row.cells) > 1 for row in rows))
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.digits, 0 if self.digits else self.split_rows
+def _score(rows: list[Row]) -> tuple[int, int, int]:
+    """Digits in the values of rows that have two, first where the next row is as wide; failing those, rows parted."""
+    rows = [row for row in rows if not row.is_comment]
+    digits = [row.digits if row.value_count >= 2 else 0 for row in rows]
+    pairs = zip(pairwise(rows), pairwise(digits), strict=True)
+    in_blocks = sum(min(both) for (upper, lower), both in pairs if upper.places == lower.places)
+    return in_blocks, sum(digits), 0 if any(digits) else sum(len(row.cells) > 1 for row in rows)
 
 
 def split(lines: list[str], given: str | None) -> tuple[str, list[Row]]:
     """The delimiter that leaves the most digits in cells that read as values, and the rows that it makes."""
     text = "".join(lines)
     candidates = [given] if given else [each for each in "\t;|, " if each in text] or [","]
-    if len(candidates) == 1:
-        return candidates[0], _rows(lines, candidates[0])
-    splits = {each: _rows(lines, each) for each in candidates}
-    scores = {each: _Score.of(rows) for each, rows in splits.items()}
-    best = max(candidates, key=lambda each: scores[each].rank)
-    if best == BLANKS:  # which also finds the numbers inside cells of text
-        rivals = (each for each in "\t;|," if each in splits and _parts_most(each, splits[each], splits[BLANKS]))
+    splits = {each: rows_of(lines, each) for each in candidates}
+    best = max(candidates, key=lambda each: _score(splits[each])) if len(candidates) > 1 else candidates[0]
+    if best == BLANKS and not given:  # which also finds the numbers inside cells of text
+        rivals = (each for each in "\t;|," if each in splits and _parts_most(splits[each], splits[BLANKS], each))
         best = next(rivals, BLANKS)
-    if best == "\t" and scores[best].digits and BLANKS in splits and all(all(row.cells) for row in splits[best]):
+        if best == BLANKS and (full := sum(row.value_count >= 2 for row in splits[best])) < len(splits[best]) / 2:
+            whole = rows_of(lines, "\t")  # a lone column has its blanks inside its cells
+            if "\t" not in splits and sum(row.value_count for row in whole) > 2 * full:
+                return "\t", whole
+    if best == "\t" and BLANKS in splits and all(all(row.cells) for row in splits[best]) and _score(splits[best])[1]:
         # Tabs and spaces may be mixed: blanks win if they make more rows of the same width.
         width = usual_width(splits[best])
         best = max("\t", BLANKS, key=lambda each: sum(len(row.cells) == width for row in splits[each]))
     return best, splits[best]
 
 
-def _parts_most(delimiter: str, rows: list[Row], by_blanks: list[Row]) -> bool:
+def _parts_most(rows: list[Row], by_blanks: list[Row], delimiter: str) -> bool:
     """Whether it parts most of the rows that blanks find numbers in, so that those blanks are inside cells."""
     full = [row for row in by_blanks if row.value_count >= 2 and not row.is_comment]
-    if delimiter == ",":  # one between digits may be a decimal mark
-        return 2 * sum(any(cell.endswith(",") for cell in row.cells) for row in full) > len(full)
-    parted = [row for row in rows if not row.is_comment and sum(map(bool, row.cells)) >= 2]
-    return 2 * sum(any(row.values) for row in parted) > len(full)
+    parted = {row.start for row in rows if not row.is_comment and sum(map(bool, row.cells)) >= 2 and any(row.values)}
+    if delimiter == ",":  # one inside a number may be its decimal mark
+        parted &= {row.start for row in full if any("," in cell and not is_value(cell) for cell in row.cells)}
+    return 2 * len(parted) > len(full)
 
 
-def _rows(lines: list[str], delimiter: str) -> list[Row]:
+def rows_of(lines: list[str], delimiter: str) -> list[Row]:
     may_part_thousands = delimiter == "," and " " in "".join(lines)
 
     def row(start: int, cells: list[str], is_comment: bool = False) -> Row:
@@ -110,7 +108,23 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
         raise unreadable(
             f"Line {start + 1} has a cell of over {csv.field_size_limit():,} characters. Check its quotes."
         ) from None
+    _count_quantities([each for each in rows if each.value_count < len(each.cells)])
     return sorted([each for each in rows if each.cells], key=attrgetter("start"))
+
+
+def _count_quantities(rows: list[Row]) -> None:
+    """A number with a unit is a value where its column repeats the unit. Alone, as 2theta, it is a name."""
+    found = [
+        (row, (column, quantity["unit"]))
+        for row in rows
+        for column, cell in enumerate(row.cells)
+        if not row.values[column] and (quantity := QUANTITY.fullmatch(cell)) and not is_missing(quantity["unit"])
+    ]
+    counts = Counter(kind for _, kind in found)
+    for row, kind in found:
+        if counts[kind] > 1:
+            row.values[kind[0]] = True
+            row.value_count += 1
 
 
 def value_counts(rows: list[Row], width: int) -> list[int]:

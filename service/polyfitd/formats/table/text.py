@@ -8,16 +8,19 @@ from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.mistaken_bodies import TABLE_COMMAND, other_format
 from polyfitd.formats.table.columns import Table, choose_columns, column_labels, role_of, unreadable
+from polyfitd.formats.table.extent import first_rows, without_notes
 from polyfitd.formats.table.layout import Layout, find_layout
 from polyfitd.formats.table.misreadings import (
     header_warnings,
     refuse_labels_as_comments,
     refuse_lost_first_value,
     refuse_numbers_as_names,
+    refuse_series_along_rows,
     refuse_split_numbers,
 )
 from polyfitd.formats.table.rows import RowReader
 from polyfitd.formats.table.strict_csv import as_strict_csv, is_strict_csv
+from polyfitd.formats.table.transposing import transposed
 from polyfitd.numerics.arrays import spans
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.table import TableOptions
@@ -35,10 +38,16 @@ def read_text(body: bytes, charset: str | None, options: TableOptions, is_batch:
     text = _as_lines(text)
     skipped = options.skip_rows or 0
     top = _offset(text, skipped)
+    if options.transpose:
+        text, delimiter = transposed(text[top:], options.separator, limits)
+        options, skipped, top = options.model_copy(update={"delimiter": delimiter}), 0, 0
     layout, chosen = _survey(text[top : top + _SAMPLE_BYTES], options, is_batch)
     numeric = [column for role, column in chosen.items() if role_of(role) != "group"]
     lines_above = skipped + (layout.first_line(numeric) if layout.header else layout.rows[0].start)
     start = _offset(text, lines_above)
+    if options.max_rows:
+        text = first_rows(text, start, layout.delimiter, min(options.max_rows, limits.max_points + 1))
+    text = without_notes(text, start, layout, numeric, options)
     refuse_labels_as_comments(text, top, layout, numeric, limits.deadline)
     refuse_split_numbers(layout, options)
     if options.header is None:
@@ -100,12 +109,17 @@ def _survey(top: bytes, options: TableOptions, is_batch: bool) -> tuple[Layout, 
         lines = top[:end].decode(errors="ignore").split("\n")
         check_size(max(map(len, lines)), "characters in a line", _LONGEST_LINE, "fixed", "Send fewer columns.")
         layout = find_layout(lines[:-1] if end == _SAMPLE_BYTES else lines, options)
-        return layout, choose_columns(layout.names, layout.filled, options, is_batch)
+        try:
+            return layout, choose_columns(layout.names, layout.filled, options, is_batch)
+        except Refusal:
+            refuse_series_along_rows(layout, options)
+            raise
 
     if _offset(top, _FEW_LINES) < len(top):
         with suppress(Refusal):
             layout, chosen = look_at(_FEW_LINES)
             full = [row for row in layout.rows if row.value_count >= 2 and len(row.cells) == layout.data_width]
-            if len(full) > 0.7 * _FEW_LINES:
+            is_settled = layout.header or all(row.values[0] for row in full)  # or these may all be settings
+            if is_settled and len(full) > 0.7 * _FEW_LINES:
                 return layout, chosen
     return look_at(_MANY_LINES)
