@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, config, serialize
+from numba.core import caching, compiler, config, registry, serialize
 
 _CONFIG: Any = config  # its settings are made at run time
 _HERE = Path(__file__).parent
@@ -31,12 +31,16 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: object, target_context: Any) -> object:
         target_context.refresh()
-        for processor in _runnable_on(target_context.codegen().magic_tuple()):
-            for folder in _folders():
-                with suppress(OSError, EOFError, pickle.UnpicklingError):  # absent or cut short
-                    parts = pickle.loads((folder / self._file_name(processor)).read_bytes())
-                    return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+        for path in self.paths():
+            with suppress(OSError, EOFError, pickle.UnpicklingError):  # absent or cut short
+                parts = pickle.loads(path.read_bytes())
+                return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
         return None
+
+    def paths(self) -> list[Path]:
+        context: Any = registry.cpu_target.target_context
+        processors = _runnable_on(context.codegen().magic_tuple())
+        return [folder / self._file_name(processor) for processor in processors for folder in _folders()]
 
     def save_overload(self, sig: object, cres: Any) -> None:
         """With nowhere to write, each start compiles again."""
@@ -53,9 +57,13 @@ class KernelCache(caching.NullCache):
         return f"{self._module}.{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:20]}.kernel"
 
 
+def is_cached(function: Callable[..., object]) -> bool:
+    return any(map(os.path.exists, KernelCache(function).paths()))
+
+
 @contextmanager
-def one_process_at_a_time() -> Iterator[None]:
-    """Of workers that start together, one compiles and the rest find its files. Without a lock, they all compile."""
+def one_process_at_a_time() -> Iterator[bool]:
+    """Of workers that start together, one compiles and the rest find its files. Yields whether it can write any."""
     with ExitStack() as stack:
         if sys.platform != "win32" and (folder := _writable_folder()):
             import fcntl
@@ -64,7 +72,7 @@ def one_process_at_a_time() -> Iterator[None]:
                 descriptor = os.open(folder, os.O_RDONLY)
                 stack.callback(os.close, descriptor)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        yield _writable_folder() is not None
 
 
 def _runnable_on(host: Processor) -> list[Processor]:

@@ -6,8 +6,12 @@ compiler again: arrays must be contiguous. A `routine` is called only from compi
 
 import importlib
 import inspect
+import os
 import pkgutil
+import subprocess
+import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast
 
@@ -17,7 +21,7 @@ from numba.core import types
 
 from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array, Indices, Mask
-from polyfitd.numerics.kernels.cache import KernelCache, one_process_at_a_time
+from polyfitd.numerics.kernels.cache import KernelCache, is_cached, one_process_at_a_time
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -70,6 +74,18 @@ class kernel(Generic[_Arguments, _Result]):
 
 def load_kernels() -> list[object]:
     """Make every kernel ready, so that no later call waits for the compiler."""
+    kernels = _all_kernels()
+    with one_process_at_a_time() as is_shared, ExitStack() as stack:
+        if is_shared and (os.cpu_count() or 1) > 1 and sum(not is_cached(each._function) for each in kernels) > 8:
+            # A second process starts from the other end, and the two meet in the cache.
+            script = f"from {__name__} import _all_kernels; [each.compiled for each in _all_kernels()[::-1]]"
+            other = stack.enter_context(
+                subprocess.Popen([sys.executable, "-P", "-c", script], stderr=subprocess.DEVNULL)
+            )
+            stack.callback(other.kill)
+        return [each.compiled for each in kernels]
+
+
+def _all_kernels() -> list[kernel[..., Any]]:
     modules = [importlib.import_module(f"{__package__}.{each.name}") for each in pkgutil.iter_modules([str(_FOLDER)])]
-    with one_process_at_a_time():
-        return [value.compiled for module in modules for value in vars(module).values() if isinstance(value, kernel)]
+    return [value for module in modules for value in vars(module).values() if isinstance(value, kernel)]
