@@ -42,8 +42,7 @@ def test_a_container_reads_as_text_does(media_type, write):
 @each_container
 def test_max_rows_and_idle_options(media_type, write):
     body = write({"t": [0, 1, 2, 3], "v": ["1", "3", "5", "oops"]})
-    if media_type != WORKBOOK:
-        assert fit_table(body, media_type, max_rows=3)["coefficients"] == [1, 2]
+    assert fit_table(body, media_type, max_rows=3)["coefficients"] == [1, 2]
     assert f"Row {4 + (media_type == WORKBOOK)}, column 'v'" in refusal(fit_table, body, media_type).detail
     assert "no effect" in refusal(fit_table, body, media_type, delimiter=";").detail
 
