@@ -117,3 +117,8 @@ def test_the_advice_on_totals_second_tables_and_rows_works(table, query):
 
 def test_the_advice_on_a_lone_column_of_decimal_commas_works():
     assert_advice_works("Level\n2,5\n4,25\n6,5\n", fit([1, 2, 3], Y[:3], 1))
+
+
+def test_a_header_shows_that_a_comma_after_a_clock_parts_the_cells():
+    table = "t,v\n2024:01:05 10:00:00,1\n2024:01:06 10:00:00,3\n"
+    assert fit_table(table, date_format="%Y:%m:%d %H:%M:%S")["coefficients"] == [1, 2]

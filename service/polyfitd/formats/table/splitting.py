@@ -71,7 +71,8 @@ def _parts_most(rows: list[Row], by_blanks: list[Row], delimiter: str) -> bool:
     """Whether it parts most of the rows that blanks find numbers in, so that those blanks are inside cells."""
     full = [row for row in by_blanks if row.value_count >= 2 and not row.is_comment]
     parted = {row.start for row in rows if not row.is_comment and sum(map(bool, row.cells)) >= 2 and any(row.values)}
-    if delimiter == ",":  # one inside a number may be its decimal mark
+    names_agree = rows and len(rows[0].cells) == usual_width(rows) > len(by_blanks[0].cells) and not rows[0].value_count
+    if delimiter == "," and not names_agree:  # one inside a number may be its decimal mark
         parted &= {row.start for row in full if any("," in cell and not is_value(cell) for cell in row.cells)}
     return 2 * len(parted) > len(full)
 
