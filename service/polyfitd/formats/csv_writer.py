@@ -14,7 +14,7 @@ from polyfitd.schemas.evaluation import Evaluate
 from polyfitd.schemas.replies import FitReply, GenerateReply
 
 _ROWS_AT_A_TIME = 2**16
-_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
@@ -81,6 +81,6 @@ def _rows(names: list[str], columns: Mapping[str, object], deadline: Deadline, k
     pieces = []
     for span in spans(len(arrays["x"]), deadline, _ROWS_AT_A_TIME):
         frame = pl.DataFrame({name: values[span] for name, values in arrays.items()}, nan_to_null=True)
-        frame.select(selection).write_csv(text := io.BytesIO(), include_header=False, datetime_format=_TIME_FORMAT)
+        frame.select(selection).write_csv(text := io.BytesIO(), include_header=False, datetime_format=TIME_FORMAT)
         pieces.append(text.getvalue())
     return pieces
