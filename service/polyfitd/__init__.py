@@ -9,18 +9,25 @@ if TYPE_CHECKING:
     from polyfitd.fitting.fit import Fit
     from polyfitd.fitting.library import fit
     from polyfitd.fitting.questions import evaluate, invert
+    from polyfitd.formats.table.library import fit_batch
 
 __version__ = "0.2.0"
-__all__ = ["Fit", "Refusal", "evaluate", "fit", "invert"]
+__all__ = ["Fit", "Refusal", "evaluate", "fit", "fit_batch", "invert"]
 
-_HOMES = {"Fit": "fit", "fit": "library", "evaluate": "questions", "invert": "questions"}
+_HOMES = {
+    "Fit": "fitting.fit",
+    "fit": "fitting.library",
+    "evaluate": "fitting.questions",
+    "invert": "fitting.questions",
+    "fit_batch": "formats.table.library",
+}
 
 
 def __getattr__(name: str) -> object:
     """numpy loads on first use, since the command must set its number of threads before it does."""
     if name not in _HOMES:
         raise AttributeError(f"module 'polyfitd' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"polyfitd.fitting.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(import_module(f"polyfitd.{_HOMES[name]}"), name)
     return value
 
 
