@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from polyfitd.api.metrics import BUFFERED_BYTES
 from polyfitd.refusal import overloaded
 from polyfitd.settings import MEBIBYTE, Settings
 
@@ -12,12 +13,18 @@ _ROOM_FOR_SMALL = 32 * MEBIBYTE
 
 class Pool:
     def __init__(self, name: str, room: int) -> None:
-        self._name, self._room, self.held = name, room, 0
+        self._name, self._room, self._held = name, room, 0
+        self._gauge = BUFFERED_BYTES.labels(name)
         # For each upload that may be ended to make room, the call that ends it. The longest silent comes first.
         self.evictions: list[Callable[[], None]] = []
 
+    def add(self, count: int) -> None:
+        """A negative count gives bytes back."""
+        self._held += count
+        self._gauge.set(self._held)
+
     def require_room(self, more: int = 0) -> None:
-        while self.held + more > self._room:
+        while self._held + more > self._room:
             if not self.evictions:
                 raise overloaded(f"it holds all the {self._name} requests and replies that fit in {self._room:,} bytes")
             self.evictions.pop(0)()

@@ -1,6 +1,7 @@
 """One request from bytes to bytes, in two steps: read it, then answer it. Admission picks the thread for each."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,7 @@ from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, Inv
 from polyfitd.schemas.fit import BatchRequest, FitRequest
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.part import Part
+from polyfitd.schemas.replies import BatchReply
 from polyfitd.settings import Settings
 
 _SECONDS_TO_READ_A_BYTE = 1e-8
@@ -41,6 +43,7 @@ class Reply:
     pieces: list[bytes]
     media_type: str
     headers: dict[str, str] = field(default_factory=dict)
+    failed_series: Mapping[str, int] | None = None  # of a batch, by code
 
 
 class Job:
@@ -149,7 +152,10 @@ class Job:
     def _write(self, reply: Any, fit: Fit | None, deadline: Deadline) -> Reply:
         name = self._reply_format
         if name == "json":
-            return Reply(write_json(reply, self._demand.reply_values, deadline), media.REPLY_TYPES[name])
+            written = Reply(write_json(reply, self._demand.reply_values, deadline), media.REPLY_TYPES[name])
+            if isinstance(reply, BatchReply):
+                written.failed_series = Counter(result.error["code"] for result in reply.results if result.error)
+            return written
         if name == "csv":
             from polyfitd.formats.csv_writer import fit_csv, generated_csv
 

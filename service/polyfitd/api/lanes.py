@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from polyfitd.api.buffers import Pool
+from polyfitd.api.metrics import QUEUE_DEPTH
 from polyfitd.deadline import Deadline, OutOfTime
 from polyfitd.refusal import Fault, Refusal, overloaded
 
@@ -22,6 +23,7 @@ class Lane:
         self._name, self._running, self.places = name, running, running + waiting
         self._tickets: list[threading.Event] = []
         self._lock = threading.Lock()
+        self._depth = QUEUE_DEPTH.labels(name)
 
     def join(self, ticket: threading.Event) -> None:
         with self._lock:
@@ -30,9 +32,13 @@ class Lane:
             self._tickets.append(ticket)
             if len(self._tickets) <= self._running:
                 ticket.set()
+            else:
+                self._depth.inc()
 
     def leave(self, ticket: threading.Event) -> None:
         with self._lock:
+            if len(self._tickets) > self._running:
+                self._depth.dec()
             self._tickets.remove(ticket)
             for running in self._tickets[: self._running]:
                 running.set()

@@ -114,6 +114,8 @@ class Service:
             del job  # a slow download must not keep the data alive
             await transfer.send_reply(send, reply)
             state["points"] = points
+            if reply.failed_series:
+                metrics.record_failed_series(reply.failed_series)
         finally:
             transfer.release()
 

@@ -26,8 +26,9 @@ class Transfer:
         self._buffers, self._settings, self._pool, self._held = buffers, settings, buffers.small, 0
 
     def release(self) -> None:
-        self._pool.held -= self._held
-        self._held = 0
+        if self._held:
+            self._pool.add(-self._held)
+            self._held = 0
 
     async def receive_body(self, receive: Receive, declared_length: int, is_received: bool) -> bytes:
         """Bytes count as they arrive, so that a length alone reserves nothing. `is_received`: all have arrived."""
@@ -109,7 +110,7 @@ class Transfer:
     def _hold(self, size: int, whole_size: int) -> None:
         self.release()
         self._pool, self._held = self._buffers.pool_for(whole_size), size
-        self._pool.held += size
+        self._pool.add(size)
 
 
 def _evenly(pieces: list[bytes]) -> Iterator[bytes]:
