@@ -1,8 +1,8 @@
 """What a request asks for: its sizes, which the settings limit, and an upper estimate of its seconds of work."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.dataset import Dataset, OwnQuestions
 from polyfitd.refusal import Refusal, check_size
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, InvertRequest
@@ -31,7 +31,8 @@ class Demand:
         elif isinstance(request, FitOptions):
             for dataset in datasets:
                 self.points += len(dataset.y)
-                self._add_fits(request, len(dataset.offsets) - 1 - len(dataset.faults), len(dataset.y))
+                series = len(dataset.offsets) - 1 - len(dataset.faults)
+                self._add_fits(request, series, len(dataset.y), dataset.questions.values())
         elif isinstance(request, GeneratorSpec):
             self._add_generator(request, 3)
         elif isinstance(request, EvaluateRequest):
@@ -60,7 +61,7 @@ class Demand:
         self.reply_values += columns_in_reply * spec.n
         self.seconds += 1e-4 + 1e-7 * spec.n
 
-    def _add_fits(self, options: FitOptions, series: int, points: int) -> None:
+    def _add_fits(self, options: FitOptions, series: int, points: int, own: Collection[OwnQuestions] = ()) -> None:
         """`points` is the total of all the series."""
         terms, curve = options.highest_order + 1, options.sampled_curve
         samples = series * curve.samples if curve else 0
@@ -72,10 +73,15 @@ class Demand:
         self.seconds += solving
         self.iterating_seconds += iterating
         self.seconds += 2e-9 * terms**2 * (samples * options.bands + points * options.diagnostics)
+        for each in own:
+            if each.evaluate:
+                self._add_evaluation(each.evaluate, 1, terms)
+            if each.invert:
+                self._add_inversion(each.invert, 1, terms)
         if options.evaluate:
-            self._add_evaluation(options.evaluate, series, terms)
+            self._add_evaluation(options.evaluate, series - sum(bool(each.evaluate) for each in own), terms)
         if options.invert:
-            self._add_inversion(options.invert, series, terms)
+            self._add_inversion(options.invert, series - sum(bool(each.invert) for each in own), terms)
 
     def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
         count = series * len(question.x)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from polyfitd.refusal import Fault, invalid
 from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.base import FieldError
 from polyfitd.schemas.columns import Positions, join, to_numbers, to_positions
+from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.points import point_columns
 
 
@@ -28,6 +29,14 @@ class Pointers:
 
     def blame(self, column: str, row: int, detail: str) -> Fault:
         return invalid(f"{self.place}/{row}" if self.are_rows else f"{self.place}/{column}/{row}", detail).fault
+
+
+class OwnQuestions(NamedTuple):
+    """What the series at the JSON pointer `place` asks in place of the request's questions."""
+
+    place: str = ""
+    evaluate: Evaluate | None = None
+    invert: Invert | None = None
 
 
 @dataclass(slots=True)
@@ -49,6 +58,7 @@ class Dataset:
     columns: Mapping[str, str | int] | None = None
     warnings: Sequence[Notice] = ()
     first_row: int = 0  # in the dataset that this is a part of, which is how `source` counts
+    questions: Mapping[str, OwnQuestions] = field(default_factory=dict)  # by id; a part does not hold them
 
     @classmethod
     def of_one(cls, x: Positions, y: Array, weights: Array | None, sigma: Array | None, source: Source) -> "Dataset":

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.dataset import Dataset, OwnQuestions
 from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
@@ -32,6 +32,7 @@ _name_frame, _name_figures = reader(FRAME), reader(STATISTICS)
 _REPORTED = REPORTED.split()
 _LOSES_PRECISION = Concern.COEFFICIENTS_LOSE_PRECISION.value
 _TRUTH_SAMPLES = 1001
+_NO_QUESTIONS = OwnQuestions()
 
 
 class Fit:
@@ -42,6 +43,7 @@ class Fit:
     frame: Record
     _truth: Truth | None
     _add_solutions: Callable[[int], None] | None
+    _own = _NO_QUESTIONS
 
     def __init__(
         self, fits: Fits, index: int, truth: Truth | None = None, add_solutions: Callable[[int], None] | None = None
@@ -51,6 +53,12 @@ class Fit:
             raise Refusal(*fault)
         frame = _name_frame(fits.points.design.frames.item(index))
         vars(self).update(fits=fits, index=index, frame=frame, _truth=truth, _add_solutions=add_solutions)
+
+    def asking(self, own: OwnQuestions) -> "Fit":
+        """The same fit, with these questions in place of those in the options."""
+        fit = Fit(self.fits, self.index, self._truth, self._add_solutions)
+        vars(fit)["_own"] = own
+        return fit
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A Fit cannot be changed.")
@@ -152,9 +160,12 @@ class Fit:
 
     @lazy
     def warnings(self) -> list[Notice]:
-        options = self.fits.options
+        options, own = self.fits.options, self._own
         notices = word_concerns(self) if self.figures.concerns else []
-        answers = options.evaluate and self.evaluation, options.invert and self.inversion
+        answers = (
+            (own.evaluate or options.evaluate) and self.evaluation,
+            (own.invert or options.invert) and self.inversion,
+        )
         asked = [notice for answer in answers if answer for notice in answer.warnings]
         if (curve := options.curve) and (curve.x_min is not None or curve.x_max is not None):
             asked += self.polynomial.curve_warnings(self.sample_x(curve))
@@ -201,16 +212,17 @@ class Fit:
 
     @lazy
     def evaluation(self) -> EvaluateReply | None:
-        if (asked := self.fits.options.evaluate) is None:
+        if (asked := self._own.evaluate or self.fits.options.evaluate) is None:
             return None
-        return self.polynomial.evaluate(asked, self.fits.options.confidence, self.fits.deadline, "/evaluate")
+        place = f"{self._own.place if self._own.evaluate else ''}/evaluate"
+        return self.polynomial.evaluate(asked, self.fits.options.confidence, self.fits.deadline, place)
 
     @lazy
     def inversion(self) -> InvertReply | None:
-        if (asked := self.fits.options.invert) is None:
+        if (asked := self._own.invert or self.fits.options.invert) is None:
             return None
-        confidence = self.fits.options.confidence
-        return self.polynomial.invert(asked, confidence, self.fits.deadline, "/invert", self._add_solutions)
+        confidence, place = self.fits.options.confidence, f"{self._own.place if self._own.invert else ''}/invert"
+        return self.polynomial.invert(asked, confidence, self.fits.deadline, place, self._add_solutions)
 
     @lazy
     def diagnostics(self) -> replies.Diagnostics:
@@ -230,9 +242,9 @@ class Fit:
         if time_unit := self.time_unit:
             reply.time_unit = time_unit
         reply.coefficients, reply.formula, reply.warnings = self.coefficients, self.formula, self.warnings
-        if options.evaluate:
+        if self._own.evaluate or options.evaluate:
             reply.evaluation = self.evaluation
-        if options.invert:
+        if self._own.invert or options.invert:
             reply.inversion = self.inversion
         if (columns := fits.dataset.columns) and not fits.dataset.ids:
             reply.columns, reply.warnings = dict(columns), [*self.warnings, *fits.dataset.warnings]

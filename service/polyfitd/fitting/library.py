@@ -60,7 +60,8 @@ def fit_each(
             for index, name in enumerate(fits.dataset.ids):
                 deadline.check()
                 try:
-                    reply.results.append(BatchResult(id=name, fit=Fit(fits, index, None, add_solutions).reply()))
+                    fitted, own = Fit(fits, index, None, add_solutions), dataset.questions.get(name)
+                    reply.results.append(BatchResult(id=name, fit=(fitted.asking(own) if own else fitted).reply()))
                 except Refusal as refusal:
                     if refusal.code == "too_large":
                         raise

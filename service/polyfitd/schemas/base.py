@@ -88,11 +88,12 @@ def unknown_name(name: str, names: Collection[str], kind: str = "field") -> str:
     return f"Unknown {kind} {excerpt(name)}. Valid names: {', '.join(sorted(names)) or 'none'}"
 
 
-def validate(schema: type[_Valid], data: object) -> _Valid:
+def validate(schema: type[_Valid], data: object, *location: str | int) -> _Valid:
+    """`location` is that of `data` in the request."""
     try:
         return schema.model_validate(data)
     except ValidationError as error:
-        errors = [(pointer(place), detail) for place, detail in problems(error)]
+        errors = [(pointer((*location, *place)), detail) for place, detail in problems(error)]
     raise invalid_fields(errors)
 
 

@@ -29,6 +29,8 @@ _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
 REWEIGHTED_LOSSES = ("huber", "bisquare")
 _POINTS = 'As `{"x": [...], "y": [...]}`, which is fastest, `[[x, y], ...]` or `[{"x": ..., "y": ...}, ...]`.'
 _Unread = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)]
+_UnreadEvaluate = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=Evaluate)]
+_UnreadInvert = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=Invert)]
 
 
 class Curve(Schema):
@@ -208,10 +210,12 @@ class FitRequest(FitOptions):
 
 
 class Series(Schema):
-    """One series of a batch."""
+    """One series of a batch. A mistake in its points or its questions fails it alone."""
 
     id: str = Field(description="Its name, unique in the request.")
     points: _Unread = Field(description=_POINTS)
+    evaluate: _UnreadEvaluate | None = Field(None, description="In place of the request's, if the reply is JSON.")
+    invert: _UnreadInvert | None = Field(None, description="In place of the request's, if the reply is JSON.")
 
 
 class BatchRequest(FitOptions):

@@ -28,6 +28,7 @@ _SMALL_BODY = 2**14
 _PIECE = 2**16
 _LONGEST_PIECE = 2**20
 _SKELETON_BYTES, _SKELETON_BYTES_PER_SERIES = 2**20, 512
+_LISTS_PER_SERIES = 8  # four for its points, and two for each of its questions
 
 _LONG_LIST = re.compile(rb'"(x|y|weights|sigma|points)"\s*+:\s*+\[')
 _AFTER_VALUE = re.compile(rb"[,\]]")
@@ -117,7 +118,7 @@ class _Lifter:
         room = limit = _SKELETON_BYTES + _SKELETON_BYTES_PER_SERIES * max_series
         lifted: dict[str, LongList | Array] = {}
         skeleton: list[bytes] = []
-        copied, searched, most_lists = 0, 0, 4 * max_series + 8
+        copied, searched, most_lists = 0, 0, _LISTS_PER_SERIES * (max_series + 1)
         while found := _LONG_LIST.search(body, searched, copied + room):
             if len(lifted) > most_lists:
                 check_size(len(lifted), "lists", most_lists, "set by max_series", "Split the batch.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polyfitd.fitting.dataset import Dataset, Pointers
+from polyfitd.fitting.dataset import Dataset, OwnQuestions, Pointers
 from polyfitd.formats.json.points import read_long_list, read_points
 from polyfitd.formats.json.reader import LongList
 from polyfitd.formats.limits import ReadLimits
@@ -20,7 +20,8 @@ from polyfitd.schemas.points import PointSet
 
 _NO_POINTS = PointSet(np.empty(0), np.empty(0))
 _SOURCES = {are_rows: Pointers("/points", are_rows) for are_rows in (False, True)}
-_SERIES_FIELDS = {"id", "points"}
+_QUESTIONS: dict[str, type[Schema]] = {"evaluate": Evaluate, "invert": Invert}
+_SERIES_FIELDS = {"id", "points", *_QUESTIONS}
 
 
 def read_request(
@@ -49,7 +50,7 @@ def _request(schema: type[Schema], data: object, limits: ReadLimits) -> tuple[Sc
     if schema is not FitRequest and schema is not BatchRequest:
         _read_question(schema, data)
         return validate(schema, data), []
-    for name, question in ("evaluate", Evaluate), ("invert", Invert):
+    for name, question in _QUESTIONS.items():
         if name in data and isinstance(data[name], dict):
             _read_question(question, data[name], name)
     if schema is BatchRequest:
@@ -57,7 +58,7 @@ def _request(schema: type[Schema], data: object, limits: ReadLimits) -> tuple[Sc
     return (validate(schema, data), []) if data.get("points") is None else _fit(data)
 
 
-def _read_question(schema: type[Schema], fields: dict[str, Any], *location: str) -> None:
+def _read_question(schema: type[Schema], fields: dict[str, Any], *location: str | int) -> None:
     for name, value in fields.items():
         if isinstance(value, LongList) and name in schema.model_fields:
             try:
@@ -88,13 +89,20 @@ def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[D
         validate(BatchRequest, data)  # which words the refusal
     options = request_options(data, is_batch=True)
     runs: list[list[PointSet | Fault]] = [[]]
-    last_kind = None
+    last_kind, questions = None, {}
     for index, series in enumerate(listed):
         limits.deadline.check()
         try:
             points = read_points(series.pop("points"))
+            if len(series) > 1 and (own := _own_questions(series, index)):
+                questions[series["id"]] = own
         except FieldError as error:
             runs[-1].append(error.refusal("series", index, "points").fault)
+            continue
+        except Refusal as refusal:
+            if refusal.code != "invalid_request":
+                raise
+            runs[-1].append(refusal.fault)
             continue
         kind = (points.x.dtype.kind, points.weights is None, points.sigma is None)
         if last_kind not in (None, kind):
@@ -103,8 +111,18 @@ def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[D
         last_kind = kind
     ids, bounds = [series["id"] for series in listed], pairwise(accumulate(map(len, runs), initial=0))
     return options, [
-        _dataset(run, start, ids[start:end]) for run, (start, end) in zip(runs, bounds, strict=True) if run
+        _dataset(run, start, ids[start:end], questions) for run, (start, end) in zip(runs, bounds, strict=True) if run
     ]
+
+
+def _own_questions(series: dict[str, Any], index: int) -> OwnQuestions | None:
+    asked: dict[str, Any] = {}
+    for name, schema in _QUESTIONS.items():
+        if (fields := series.get(name)) is not None:
+            if isinstance(fields, dict):
+                _read_question(schema, fields, "series", index, name)
+            asked[name] = validate(schema, fields, "series", index, name)
+    return OwnQuestions(f"/series/{index}", **asked) if asked else None
 
 
 def _are_series(listed: object) -> bool:
@@ -113,9 +131,9 @@ def _are_series(listed: object) -> bool:
         isinstance(listed, list)
         and all(
             isinstance(each, dict)
-            and each.keys() == _SERIES_FIELDS
-            and isinstance(each["id"], str)
-            and each["points"] is not None
+            and _SERIES_FIELDS.issuperset(each)
+            and isinstance(each.get("id"), str)
+            and each.get("points") is not None
             for each in listed
         )
         and len({each["id"] for each in listed}) == len(listed)
@@ -134,7 +152,7 @@ class _SeriesPointers:
         return pointers.blame(column, row - self.offsets[series], detail)
 
 
-def _dataset(run: list[PointSet | Fault], first: int, ids: list[str]) -> Dataset:
+def _dataset(run: list[PointSet | Fault], first: int, ids: list[str], questions: dict[str, OwnQuestions]) -> Dataset:
     """`first` is the index of the run's first series in the request."""
     faults = {index: each for index, each in enumerate(run) if isinstance(each, Fault)}
     series = [_NO_POINTS if isinstance(each, Fault) else each for each in run]
@@ -146,4 +164,5 @@ def _dataset(run: list[PointSet | Fault], first: int, ids: list[str]) -> Dataset
         for name in ("weights", "sigma")
     )
     source = _SeriesPointers(first, offsets, [each.are_rows for each in series])
-    return Dataset(x, y, weights, sigma, np.array(offsets), source, ids, faults)
+    own = {name: questions[name] for name in ids if name in questions}
+    return Dataset(x, y, weights, sigma, np.array(offsets), source, ids, faults, questions=own)
