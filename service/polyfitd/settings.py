@@ -30,7 +30,8 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = Field(128 * MEBIBYTE, description="Per request, after decompression too")
     max_points: PositiveInt = Field(5_000_000, description="Per request, generated ones too")
     max_samples: PositiveInt = Field(1_000_000, description="Curve samples, evaluations and inversions per request")
-    max_series: PositiveInt = Field(10_000, description="Series per batch")
+    max_series: PositiveInt = Field(10_000, description="Series per batch with JSON in or out")
+    max_table_series: PositiveInt = Field(1_000_000, description="Series per batch with a table in and a table out")
     max_reply_values: PositiveInt = Field(30_000_000, description="Numbers per reply")
     max_seconds: PositiveFloat = Field(30, description="Computing and rendering per request")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.formats.recognition import CONTAINERS, GZIP, recognise
 from polyfitd.numerics.arrays import ExtremeValues
+from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
 from polyfitd.schemas.fit import BatchRequest, FitRequest
@@ -93,15 +94,37 @@ class Job:
         body, self.body = compression.decompress(self.body, limits) if self._is_compressed else self.body, b""
         if self._body_format == "form":
             body = self._open_form(body, limits)
+        if self._wants_results and self._is_table(body):
+            limits.max_series, limits.series_setting = settings.max_table_series, "max_table_series"
         self._request, self._datasets = self._parse(body, limits)
-        self._demand = Demand(self._request, self._datasets, settings)
+        self._demand = Demand(self._request, self._datasets, settings, self._wants_results)
         self.points = self._demand.points
         self.least_work = self._demand.seconds + (self._reply_format != "json") * _LIBRARY_WORK
         self.work = self.least_work + self._demand.iterating_seconds
 
     def answer(self, deadline: Deadline) -> Reply:
+        if self._wants_results:
+            return self._tabulate(deadline)
         with ExtremeValues():
             return self._write(*self._compute(deadline), deadline)
+
+    @property
+    def _wants_results(self) -> bool:
+        """Whether the reply is a table of results."""
+        return self._route.request is BatchRequest and self._reply_format != "json"
+
+    def _tabulate(self, deadline: Deadline) -> Reply:
+        from polyfitd.formats.results import fits_of_all, results_frame, write_results
+
+        assert isinstance(self._request, BatchRequest)
+        headers = _warning_header(notice for dataset in self._datasets for notice in dataset.warnings)
+        frame = results_frame(fits_of_all(self._datasets, self._request, deadline))
+        self._datasets = []  # room for the reply
+        reply = Reply(
+            write_results(frame, self._reply_format, deadline), media.REPLY_TYPES[self._reply_format], headers
+        )
+        reply.failed_series = dict(frame["error"].drop_nulls().value_counts().rows())
+        return reply
 
     def _open_form(self, body: bytes, limits: ReadLimits) -> bytes:
         """The form's file becomes the body, and its fields join the query."""
@@ -164,5 +187,9 @@ class Job:
             from polyfitd.formats.picture import fit_picture, generated_picture
 
             pieces = fit_picture(fit, reply, name, deadline) if fit else generated_picture(reply, name, deadline)
-        codes = dict.fromkeys(warning.code for warning in reply.warnings) if fit else ()
-        return Reply(pieces, media.REPLY_TYPES[name], {"polyfitd-warnings": ", ".join(codes)} if codes else {})
+        return Reply(pieces, media.REPLY_TYPES[name], _warning_header(reply.warnings if fit else ()))
+
+
+def _warning_header(notices: Iterable[Notice]) -> dict[str, str]:
+    codes = dict.fromkeys(notice.code for notice in notices)
+    return {"polyfitd-warnings": ", ".join(codes)} if codes else {}

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from polyfitd.fitting.dataset import Dataset, OwnQuestions
-from polyfitd.refusal import Refusal, check_size
+from polyfitd.fitting.results import refuse_idle_options
+from polyfitd.refusal import Refusal, check_size, invalid
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, InvertRequest
 from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest
@@ -12,6 +13,9 @@ from polyfitd.settings import Settings
 
 _NUMBERS_IN_ANY_FIT = 25
 _NUMBERS_IN_A_SOLUTION = 4
+_NUMBERS_IN_ANY_ROW = 6
+_MOST_ANSWERS = 1000  # for each series in a table of results, where each is a column
+_SECONDS_FOR_A_FIT, _SECONDS_FOR_A_ROW = 3e-5, 4e-6
 _SECONDS_TO_WRITE_A_NUMBER = 3e-8
 _MOST_ROBUST_PASSES = 100
 _BFGS_EPOCHS, _OTHER_EPOCHS = 1000, 200_000  # of a descent that is left to settle
@@ -20,7 +24,7 @@ _BFGS_EPOCHS, _OTHER_EPOCHS = 1000, 200_000  # of a descent that is left to sett
 class Demand:
     """Making one refuses a request that is past a limit, before any of its work is done."""
 
-    def __init__(self, request: Schema, datasets: Sequence[Dataset], settings: Settings) -> None:
+    def __init__(self, request: Schema, datasets: Sequence[Dataset], settings: Settings, wants_results: bool) -> None:
         self._settings = settings
         self.points = self.samples = self.reply_values = 0
         self.seconds = 0.0
@@ -28,6 +32,13 @@ class Demand:
         if isinstance(request, FitRequest) and request.generator:
             self._add_generator(request.generator, 2 * request.residuals)
             self._add_fits(request, 1, request.generator.n)
+        elif isinstance(request, FitOptions) and wants_results:
+            for own in (own for dataset in datasets for own in dataset.questions.values()):
+                name = "evaluate" if own.evaluate else "invert"
+                detail = f"A series' own `{name}` needs `format` json. For a table of results, ask it of all series."
+                raise invalid(f"{own.place}/{name}", detail)
+            self.points = sum(len(dataset.y) for dataset in datasets)
+            self._add_results(request, sum(len(dataset.offsets) - 1 for dataset in datasets))
         elif isinstance(request, FitOptions):
             for dataset in datasets:
                 self.points += len(dataset.y)
@@ -53,7 +64,7 @@ class Demand:
             "numbers in the reply",
             self._settings.max_reply_values,
             "max_reply_values",
-            "Set `residuals: false`, leave out `diagnostics`, or ask for less in each request.",
+            "Ask for less in each request; in JSON, set `residuals: false` or leave out `diagnostics`.",
         )
 
     def _add_generator(self, spec: GeneratorSpec, columns_in_reply: int) -> None:
@@ -69,7 +80,7 @@ class Demand:
         per_series = 2 * terms * (terms + 3) + _NUMBERS_IN_ANY_FIT
         self.samples += samples
         self.reply_values += points * per_point + samples * (6 if options.bands else 2) + series * per_series
-        solving, iterating = _solving_seconds(options, terms, series, points)
+        solving, iterating = _solving_seconds(options, terms, series, points, _SECONDS_FOR_A_FIT)
         self.seconds += solving
         self.iterating_seconds += iterating
         self.seconds += 2e-9 * terms**2 * (samples * options.bands + points * options.diagnostics)
@@ -83,6 +94,20 @@ class Demand:
         if options.invert:
             self._add_inversion(options.invert, series - sum(bool(each.invert) for each in own), terms)
 
+    def _add_results(self, options: FitOptions, series: int) -> None:
+        """A table of results, which has no Python object for each series, and so costs far less than JSON."""
+        refuse_idle_options(options)
+        terms, evaluate, invert = options.highest_order + 1, options.evaluate, options.invert
+        values, solutions = len(evaluate.x) if evaluate else 0, len(invert.y) if invert else 0
+        fix = "Ask for fewer, or for JSON."
+        check_size(values + solutions, "evaluations and inversions", _MOST_ANSWERS, "the width of a table", fix)
+        # Every series may have one of each, whatever `max_samples` is.
+        self.samples += series * (max(0, values - 1) + max(0, solutions - 1))
+        answers = values * (3 if evaluate and evaluate.bands else 1) + 3 * solutions
+        self.reply_values += series * (_NUMBERS_IN_ANY_ROW + 2 * terms + answers)
+        self.seconds, self.iterating_seconds = _solving_seconds(options, terms, series, self.points, _SECONDS_FOR_A_ROW)
+        self.seconds += 1e-4 * answers + series * (3e-9 * values * terms**2 + solutions * (1e-6 + 2e-7 * terms**3))
+
     def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
         count = series * len(question.x)
         self.samples += count
@@ -95,9 +120,9 @@ class Demand:
         self.seconds += series * (5e-5 + (1 + len(question.y)) * (2e-6 + 1e-7 * terms**3))
 
 
-def _solving_seconds(options: FitOptions, terms: int, series: int, points: int) -> tuple[float, float]:
-    """What is sure to be needed, and the most that iterations add."""
-    one_pass = series * (3e-5 + 1e-8 * terms**3) + 2e-9 * points * terms
+def _solving_seconds(options: FitOptions, terms: int, series: int, points: int, overhead: float) -> tuple[float, float]:
+    """What is sure to be needed, and the most that iterations add. `overhead` is the seconds for any series."""
+    one_pass = series * (overhead + 1e-8 * terms**3) + 2e-9 * points * terms
     seconds = one_pass * (terms if options.order == "auto" else 1)
     if options.ridge or options.fixed or options.through or not options.intercept:
         rows = terms if options.ridge else len(options.through or ()) + len(options.held)

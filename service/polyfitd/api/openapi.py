@@ -113,10 +113,10 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         "content": {"application/json": {"schema": _reference(route.reply)}},
     }
     for name in route.formats[1:]:
-        success["content"][REPLY_TYPES[name]] = {"schema": _BINARY if name == "png" else {"type": "string"}}
+        success["content"][REPLY_TYPES[name]] = {"schema": {"type": "string"} if name in ("csv", "svg") else _BINARY}
         success["headers"] = {
             "Polyfitd-Warnings": {
-                "description": "With CSV and pictures: any warning codes.",
+                "description": "With tables and pictures: any warning codes. In a batch, those of the table sent.",
                 "schema": {"type": "string"},
             }
         }

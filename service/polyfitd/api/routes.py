@@ -45,10 +45,13 @@ ROUTES = (
     Route(
         "/v1/fit/batch",
         "Fit many series",
-        "Every series gets the same options, and one that is refused does not fail the rest." + _TABLES,
+        "Every series gets the same options, and one that is refused does not fail the rest."
+        + _TABLES
+        + " Set `format` to `csv`, `arrow` or `parquet` for a table of results, with a row for each series.",
         BatchRequest,
         "fit_batch",
         replies.BatchReply,
+        ("json", "csv", "arrow", "parquet"),
         takes_tables=True,
     ),
     Route(

@@ -103,9 +103,11 @@ class _Rows:
 
     def columns(self) -> dict[str, NDArray[Any] | Texts]:
         fits, frames, figures = self._fits, self._fits.points.design.frames, self._fits.description.figures
-        picks = np.zeros(len(fits), np.intp)
-        picks[list(self._faults)] = np.arange(1, len(self._faults) + 1)
-        is_failed, faults, origins = picks > 0, [None, *self._faults.values()], fits.points.axes.origins
+        picks, distinct = np.zeros(len(fits), np.intp), dict[tuple[str | None, str | None], int]({(None, None): 0})
+        for series, fault in self._faults.items():
+            assert fault
+            picks[series] = distinct.setdefault((fault.code, fault.detail), len(distinct))
+        is_failed, origins = picks > 0, fits.points.axes.origins
 
         def unless_failed(values: NDArray[Any]) -> NDArray[Any]:
             if values.dtype.kind == "i":
@@ -121,8 +123,8 @@ class _Rows:
         return {
             **{name: unless_failed(values) for name, values in numbers.items()},
             "warnings": self._warning_codes(is_failed),
-            "error": Texts([fault and fault.code for fault in faults], picks),
-            "detail": Texts([fault and fault.detail for fault in faults], picks),
+            "error": Texts([code for code, _ in distinct], picks),
+            "detail": Texts([detail for _, detail in distinct], picks),
             **{name: unless_failed(values) for name, values in self._answers.items()},
         }
 

@@ -13,6 +13,7 @@ class ReadLimits:
     max_points: int
     max_samples: int
     max_series: int
+    series_setting: str = "max_series"  # the one that `max_series` came from
 
     def check_points(self, count: int) -> None:
         check_size(count, "points", self.max_points, "max_points", "Send fewer in each request.")
@@ -22,7 +23,8 @@ class ReadLimits:
             raise body_too_large(what, self.max_body_bytes)
 
     def check_series(self, count: int) -> None:
-        check_size(count, "series", self.max_series, "max_series", "Split the batch.")
+        other = ", or send a table and ask for format=csv, arrow or parquet" * (self.series_setting == "max_series")
+        check_size(count, "series", self.max_series, self.series_setting, f"Split the batch{other}.")
 
 
 def body_too_large(what: str, limit: int) -> Refusal:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from polyfitd.formats.charset import codec_name
-from polyfitd.formats.recognition import KINDS_BY_TYPE
+from polyfitd.formats.recognition import CONTAINERS, KINDS_BY_TYPE
 from polyfitd.refusal import Refusal, excerpt, invalid
 
 FORM = "multipart/form-data"
 TEXT_TABLES = ("text/csv", "text/tab-separated-values", "text/plain")
 REPLY_TYPES = {"json": "application/json", "csv": "text/csv", "png": "image/png", "svg": "image/svg+xml"}
+REPLY_TYPES |= {name: CONTAINERS[name][1] for name in ("arrow", "parquet")}
 
 _READ_AS_JSON = ("", "application/json", "application/x-www-form-urlencoded")  # the last is curl's -d
 

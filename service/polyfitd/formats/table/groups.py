@@ -25,7 +25,7 @@ class Groups(NamedTuple):
         return place if self.rows is None else int(self.rows[place])
 
     def arrange(self, column: NDArray[_Item]) -> NDArray[_Item]:
-        return column if self.rows is None else column.take(self.rows)
+        return column if self.rows is None else column.take(self.rows, mode="clip")
 
     def series_of(self, places: Indices) -> Indices:
         return self.offsets.searchsorted(places, "right") - 1
@@ -65,9 +65,10 @@ def _equal_cells(cells: pl.Series, most: int) -> Groups | None:
         return Groups(np.zeros(1, np.intp))
     changes = cells[1:].ne_missing(cells[:-1])
     if changes.sum() < most:
-        offsets = np.concatenate(([0], changes.arg_true().to_numpy() + 1, [len(cells)]))
-        if cells.gather(offsets[:-1]).n_unique() == len(offsets) - 1:  # each group's rows come together
-            return Groups(offsets)
+        starts = pl.concat([pl.Series(cells.name, [0], pl.get_index_type()), changes.arg_true() + 1])
+        # Whether each group's rows come together. The first few runs mostly show it if they do not.
+        if all(cells.gather(starts[:top]).n_unique() == top for top in (len(starts) // 32, len(starts))):
+            return Groups(np.append(starts.to_numpy().astype(np.intp), len(cells)))
     most = min(most, len(cells))
     while True:  # a new seed parts two names whose hashes happen to be equal
         hashes = cells.hash(secrets.randbits(63)).to_numpy().view(np.int64)

@@ -22,7 +22,7 @@ from polyfitd.schemas.table import TableOptions
 
 _Columns = str | Sequence[str] | None
 _OF_CELLS = ("weights", "sigma", "na_values", "markers", "decimal", "date_format", "max_rows")
-_NO_LIMITS = ReadLimits(Deadline(), *[sys.maxsize] * 4)
+_NO_LIMITS = ReadLimits(Deadline(), sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
 
 
 def fit_batch(
