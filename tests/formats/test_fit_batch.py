@@ -18,9 +18,9 @@ def lines(count):
 
 
 def test_more_series_than_a_request_or_one_run_may_hold():
-    found = polyfitd.fit_batch(lines(12_000), **COLUMNS, order=1, evaluate={"x": [1]}, markers="keep")
-    assert found["id"].cast(int).to_list() == list(range(12_000))
-    np.testing.assert_allclose(found["value_1"], np.arange(12_000) + 2)
+    found = polyfitd.fit_batch(lines(70_000), **COLUMNS, order=1, evaluate={"x": [1]}, markers="keep")
+    assert found["id"].cast(int).to_list() == list(range(70_000))
+    np.testing.assert_allclose(found["value_1"], np.arange(70_000) + 2)
 
 
 def test_every_kind_of_table_gives_the_same():

@@ -13,6 +13,7 @@ from polyfitd.numerics.arrays import Indices
 from polyfitd.numerics.kernels.groups import group_by_hash
 
 _Item = TypeVar("_Item", bound=np.generic)
+_GROUPS_AT_FIRST = 2**16 - 1  # a hash table for this many stays in the processor's cache
 
 
 class Groups(NamedTuple):
@@ -70,12 +71,15 @@ def _equal_cells(cells: pl.Series, most: int) -> Groups | None:
         if all(cells.gather(starts[:top]).n_unique() == top for top in (len(starts) // 32, len(starts))):
             return Groups(np.append(starts.to_numpy().astype(np.intp), len(cells)))
     most = min(most, len(cells))
+    room = min(most, _GROUPS_AT_FIRST)
     while True:  # a new seed parts two names whose hashes happen to be equal
         hashes = cells.hash(secrets.randbits(63)).to_numpy().view(np.int64)
-        slots, offsets = np.zeros(4 << most.bit_length(), np.uint32), np.zeros(most + 2, np.intp)
+        slots, offsets = np.zeros(4 << room.bit_length(), np.uint32), np.zeros(room + 2, np.intp)
         owners, rows = np.empty(len(cells), np.uint32), np.empty(len(cells), np.uint32)
-        count = group_by_hash(hashes, slots, np.empty(most, np.int64), offsets, owners, rows)
+        count = group_by_hash(hashes, slots, np.empty(room, np.int64), offsets, owners, rows)
         if count > most:
             return None
-        if cells.gather(rows[offsets[:count]]).gather(pl.Series(owners)).equals(cells):
+        if count > room:
+            room = most
+        elif cells.gather(rows[offsets[:count]]).gather(pl.Series(owners)).equals(cells):
             return Groups(offsets[: count + 1], rows)
