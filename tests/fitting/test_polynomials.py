@@ -59,18 +59,18 @@ def test_a_series_answers_alike_in_a_batch_and_as_a_stored_model(is_times):
     batch.weighting = "sigma"
     x, y = [datetime(2024, 1, 2), datetime(2024, 1, 3)] if is_times else [1, 2], [0.3, -0.5, 1e9]
     asked, values = question(Invert, {"y": y, "sigma": [0.1, 0.2, 0.3]}), answer(batch, x=x)
-    firsts = batch.invert(asked, 0.95, Deadline(), first_only=True)
-    assert firsts.flags[0] == flag.CONSTANT
+    found = batch.invert(asked, 0.95, Deadline())
+    assert found.flags[0] == flag.CONSTANT
     for s, terms in list(enumerate(TERMS))[1:]:
         model = json.loads(json.dumps(batch.to_model(s, terms)))
         assert (len(model["chebyshev_coefficients"]), "uncertainty" in model) == (terms, s != 3)
         assert evaluate(model, x).y.tolist() == values.y[s].tolist()
         alone, mine = (
-            [each[0] for each in invert(model, y, sigma=asked.sigma).solutions if each],
-            firsts.owners // 3 == s,
+            [each for of_one_y in invert(model, y, sigma=asked.sigma).solutions for each in of_one_y],
+            found.owners // 3 == s,
         )
         for name in "x", "low", "high", "standard_error":
-            column = [value if value == value else None for value in getattr(firsts, name)[mine].tolist()]
+            column = [value if value == value else None for value in getattr(found, name)[mine].tolist()]
             assert [getattr(each, name) for each in alone] == column
 
 

@@ -113,19 +113,17 @@ class Polynomials:
         deadline: Deadline,
         place: str = "",
         add_solutions: Callable[[int], None] | None = None,
-        *,
-        first_only: bool = False,
     ) -> Inversions:
-        """Every solution, or only the lowest of each y. `add_solutions` sees their number before any is computed."""
+        """Every solution of each y, ascending. `add_solutions` sees their number before any is computed."""
         series, axes, spreads, y = self.series, self.axes, self.spreads, self.axes.y_in(question.y)
-        count, terms = series.coefficients.shape
+        count = len(self)
         flags, ranges = np.zeros(count, np.int64), np.empty((count, 2))
         ranges.fill(math.nan)
         if question.x_min is not None:
             ranges[:, :1] = axes.one_x_in(question.x_min, place + "/x_min")
         if question.x_max is not None:
             ranges[:, 1:] = axes.one_x_in(question.x_max, place + "/x_max")
-        roots = solve(series, y, ranges, 1 if first_only else terms, flags, deadline, add_solutions)
+        roots = solve(series, y, ranges, flags, deadline, add_solutions)
         if spreads and len(roots.x) and self.knows_noise(question):
             noise, level = self._noise(spreads, question), question.confidence or confidence
             ends = spreads.intervals(series, y, roots, noise, level, question.interval == "exact", flags, deadline)

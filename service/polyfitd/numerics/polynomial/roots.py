@@ -26,12 +26,11 @@ def solve(
     series: Series,
     y: Array,
     ranges: Array,
-    most: int,
     flags: Indices,
     deadline: Deadline,
     add_solutions: Callable[[int], None] | None = None,
 ) -> Roots:
-    """The first `most` solutions of each y. `add_solutions` sees their number before any is computed.
+    """The solutions of each y. `add_solutions` sees their number before any is computed.
 
     `ranges` (S, 2) may be infinite, and a NaN in it is replaced by the default.
     """
@@ -42,11 +41,11 @@ def solve(
 
     total = np.zeros(1, np.int64)
     find, questions = find_solutions.compiled, count * len(y)
-    in_slices(find, (*pieces, y, most, *_COUNT_ONLY, flags, total), questions, 4 * terms**2, deadline)
+    in_slices(find, (*pieces, y, terms, *_COUNT_ONLY, flags, total), questions, 4 * terms**2, deadline)
     if not (size := total.item()):
         return _COUNT_ONLY
     if add_solutions:
         add_solutions(size)
     roots, total[0] = Roots(np.empty(size, np.int64), np.empty(size), np.empty(size, bool)), 0
-    in_slices(find, (*pieces, y, most, *roots, flags, total), questions, 40 * terms**2, deadline)
+    in_slices(find, (*pieces, y, terms, *roots, flags, total), questions, 40 * terms**2, deadline)
     return roots
