@@ -2,5 +2,5 @@
 
 import os
 
-# Before numpy loads: every contestant gets one BLAS thread.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Before numpy and polars load: every contestant gets one thread.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["POLARS_MAX_THREADS"] = "1"

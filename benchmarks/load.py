@@ -66,6 +66,14 @@ def growth() -> None:
     report_one("CSV reply, 5M", generated(5 * MILLION, "?format=csv"))
 
 
+def fleet() -> None:
+    """A million series of five points, with a table in and a table out."""
+    x, y = points(5 * MILLION)
+    body = arrow_stream({"id": np.arange(5 * MILLION, dtype=np.int32) // 5, "x": x, "y": y})
+    for reply in "arrow", "parquet", "csv":
+        report_one(f"1M series, {reply} out", Call(f"/v1/fit/batch?order=1&group=id&format={reply}", body, ARROW))
+
+
 def oversized() -> Iterator[tuple[str, Call]]:
     def filled(start: bytes, item: bytes, end: bytes, size: int = FULL) -> bytes:
         return start + item * (size // len(item)) + end
@@ -176,6 +184,6 @@ def soak() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, refusals, containers, deadlines, overload, largest, soak)}
+    parts = {part.__name__: part for part in (growth, fleet, refusals, containers, deadlines, overload, largest, soak)}
     for name in sys.argv[1:] or list(parts)[:-1]:
         parts[name]()

@@ -6,12 +6,16 @@ Handlers are async and declare their reply models, which are FastAPI's fastest o
 
 import argparse
 import io
+from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = FastAPI()
 
@@ -131,6 +135,19 @@ def by_ols(x: np.ndarray, y: np.ndarray, order: int) -> dict:
     return reply | fitted(x, y, np.array(reply["coefficients"]))
 
 
+def by_lin_reg(table: "pl.DataFrame", order: int) -> "pl.DataFrame":
+    """With its fastest solver, and no search for nulls."""
+    import polars as pl
+    import polars_ds
+
+    terms = {f"x{power}": pl.col("x") ** power for power in range(2, order + 1)}
+    fitted = polars_ds.lin_reg("x", *terms, target="y", add_bias=True, solver="cholesky", null_policy="ignore").alias(
+        "c"
+    )
+    coefficients = {f"c{power}": pl.col("c").list.get(power - 1) for power in range(order + 1)}  # the bias is last
+    return table.lazy().with_columns(**terms).group_by("id").agg(fitted).select("id", **coefficients).collect()
+
+
 @app.get("/readyz")
 async def ready() -> bool:
     return True
@@ -216,6 +233,14 @@ async def ols(request: FitRequest) -> dict:
 @app.post("/ols-loop", response_model=dict[str, Summary])
 async def ols_loop(request: BatchRequest) -> dict:
     return {series.id: summary(*arrays(series.points), request.order) for series in request.series}
+
+
+@app.post("/lin-reg")
+async def lin_reg(request: Request, order: int) -> Response:
+    import polars as pl
+
+    results = by_lin_reg(pl.read_ipc_stream(await request.body()), order)
+    return Response(results.write_ipc_stream(None).getvalue(), media_type="application/vnd.apache.arrow.stream")
 
 
 @app.post("/rlm", response_model=Fit)
