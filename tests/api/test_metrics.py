@@ -51,7 +51,7 @@ def begin(server, body, length=None):
     return connection
 
 
-@pytest.mark.parametrize("reply", ["json"])
+@pytest.mark.parametrize("reply", ["json", "csv", "arrow"])
 def test_failed_series_are_counted_by_code(watched, reply):
     points = [[[0, 1], [1, 3]], [[0, 1]], [], "text"]
     body = {"order": 1, "series": [{"id": str(index), "points": each} for index, each in enumerate(points)]}

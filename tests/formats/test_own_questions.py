@@ -83,6 +83,13 @@ def test_a_bad_question_fails_its_series_alone(own, pointer, padding):
     assert (before["fit"]["evaluation"]["y"], after["fit"]["evaluation"]["y"]) == ([3], [5])
 
 
+@pytest.mark.parametrize(("name", "column"), [("evaluate", "x"), ("invert", "y")])
+def test_a_table_of_results_refuses_them(name, column):
+    refused = refusal(batch, {}, {name: {column: [1]}}, query={"format": "csv"})
+    assert [place for place, _ in refused.errors] == [f"/series/1/{name}"]
+    assert "`format`" in refused.detail
+
+
 def test_a_fault_of_the_whole_request_is_still_named():
     long = {"evaluate": {"x": [1] * 40_000}}
     assert [place for place, _ in refusal(batch, long, {"id": "s0"}).errors] == ["/series/1/id"]
