@@ -10,7 +10,7 @@ from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
 
-_MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.6e9, "day": 8.64e10, "year": 3.15576e13}
+MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.6e9, "day": 8.64e10, "year": 3.15576e13}
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64("9999-12-30", "us")  # orjson writes none later
 
 
@@ -35,13 +35,13 @@ class Axes:
             return np.ascontiguousarray(positions)[None]
         with np.errstate(all="ignore"):
             microseconds: Array = (positions - self.origins[:, None]) / np.timedelta64(1, "us")
-            return microseconds / _MICROSECONDS[self.unit]
+            return microseconds / MICROSECONDS[self.unit]
 
     def elapsed(self, times: Positions, counts: Indices) -> Array:
         """The times (N) of runs of points, one run for each polynomial, as numbers."""
         assert self.origins is not None
         microseconds: Array = (times - self.origins.repeat(counts)).view(np.int64)
-        return microseconds / _MICROSECONDS[self.unit]
+        return microseconds / MICROSECONDS[self.unit]
 
     def one(self, series: int) -> "Axes":
         return self if self.origins is None else Axes(self.origins[series : series + 1], self.unit)
@@ -54,7 +54,7 @@ class Axes:
         if self.origins is None:
             return numbers
         with np.errstate(all="ignore"):
-            microseconds = np.rint(numbers * _MICROSECONDS[self.unit])
+            microseconds = np.rint(numbers * MICROSECONDS[self.unit])
             offsets = np.where(np.abs(microseconds) < 4e17, microseconds, np.nan).astype("timedelta64[us]")
         times = self.origins[series] + offsets
         return np.where((times >= _EARLIEST) & (times <= _LATEST), times, np.datetime64("NaT", "us"))

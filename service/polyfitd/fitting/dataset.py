@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -63,6 +63,10 @@ class Dataset:
     @classmethod
     def of_one(cls, x: Positions, y: Array, weights: Array | None, sigma: Array | None, source: Source) -> "Dataset":
         return cls(x, y, weights, sigma, np.array((0, len(y))), source)
+
+    @property
+    def weighting(self) -> Literal["none", "weights", "sigma"]:
+        return "sigma" if self.sigma is not None else "none" if self.weights is None else "weights"
 
     def part(self, first: int, last: int) -> "Dataset":
         """A run of its series."""

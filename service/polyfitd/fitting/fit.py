@@ -65,7 +65,13 @@ class Fit:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A pickle holds the points and the options, and is fitted again when it is opened."""
-        return _fit_again, (self.fits.dataset, self.fits.options, self.index)
+        fits, summary = self.fits, self.fits.solution.system.summary
+        return _fit_again, (
+            fits.dataset,
+            fits.options,
+            self.index,
+            *(() if fits.has_points else (fits.points, summary)),
+        )
 
     def __repr__(self) -> str:
         return f"Fit(order={self.order}, origin={self.origin!r}, coefficients={self.coefficients.tolist()})"
@@ -116,6 +122,7 @@ class Fit:
     @lazy
     def residuals(self) -> Array:
         """y - fit in input order; NaN where a value was missing."""
+        self._require_points("residuals")
         frame, fits = self.frame, self.fits
         residuals = fits.solution.residuals[frame.start : frame.stop]
         if frame.y_scale != 1:
@@ -203,6 +210,8 @@ class Fit:
             if is_listed:
                 scores = {"aicc": _or_none(aicc), "bic": _or_none(bic), "cv_rmse": _or_none(cv_rmse)}
                 listed.append(each := replies.Candidate(order=order, rmse=rmse, **scores, ruled_out=None))
+                if math.isnan(self.figures.rmse):
+                    each.rmse = None
                 if not is_pinned_down:
                     each.ruled_out = "unstable_between_points"
                 if self._truth:
@@ -226,6 +235,7 @@ class Fit:
 
     @lazy
     def diagnostics(self) -> replies.Diagnostics:
+        self._require_points("diagnostics")
         figures, solution = self.figures, self.fits.solution
         is_noise = figures.is_rounding and math.isfinite(figures.t_dof)
         columns = diagnose(solution.one(self.index), math.nan if is_noise else figures.reading_sd)
@@ -310,13 +320,17 @@ class Fit:
         confidence = self.fits.options.confidence if has_bands else None
         return self.polynomial.curve_at(x, confidence, self.fits.deadline, self._truth)
 
+    def _require_points(self, name: str) -> None:
+        if not self.fits.has_points:
+            raise AttributeError(f"A fit of summaries has no {name}: they need the points themselves.")
+
     def _distance(self, chebyshev: Array, truth: Truth) -> float:
         x = np.linspace(*(domain := (self.frame.low, self.frame.high)), _TRUTH_SAMPLES)
         return math.hypot(*chebyshev_values(chebyshev, domain, x, self.fits.deadline) - truth(x)) / math.sqrt(len(x))
 
 
-def _fit_again(dataset: Dataset, options: FitOptions, index: int) -> Fit:
-    return Fit(Fits(dataset, options, Deadline()), index)
+def _fit_again(dataset: Dataset, options: FitOptions, index: int, *summarised: Any) -> Fit:
+    return Fit(Fits(dataset, options, Deadline(), *summarised), index)
 
 
 def _or_none(value: float) -> float | None:

@@ -40,13 +40,21 @@ _MATRIX_ENTRIES_AT_A_TIME = 2**16  # series times terms²: bounds both memory an
 class Fits:
     """Making one solves every series. Each has a status, and fails alone."""
 
-    def __init__(self, dataset: Dataset, options: FitOptions, deadline: Deadline) -> None:
-        self.dataset, self.options, self.deadline = dataset, options, deadline
-        self.points = Points.of(dataset, options, deadline)
+    def __init__(
+        self,
+        dataset: Dataset,
+        options: FitOptions,
+        deadline: Deadline,
+        points: Points | None = None,
+        summary: Summary | None = None,
+    ) -> None:
+        """With a `summary` that stands alone, `dataset` and `points` describe the series but hold no points."""
+        self.dataset, self.options, self.deadline, self.has_points = dataset, options, deadline, summary is None
+        self.points = points or Points.of(dataset, options, deadline)
         design, subspace = self.points.design, UNCONSTRAINED
         figures: dict[int, Figures] = {}
         is_constrained = options.fixed or options.through or options.ridge or not options.intercept
-        summary = Summary.of(design)
+        summary = summary or Summary.of(design)
         self.candidates: Candidates | None = None
         if options.order == "auto":
             constraints_of = self._constraints_of if is_constrained else None
@@ -64,10 +72,8 @@ class Fits:
     @classmethod
     def in_parts(cls, dataset: Dataset, options: FitOptions, deadline: Deadline) -> Iterator["Fits"]:
         """The fits of a run of series at a time."""
-        count, length = len(dataset.offsets) - 1, _MATRIX_ENTRIES_AT_A_TIME // max(16, (options.highest_order + 1) ** 2)
-        for first in range(0, count, length):
-            deadline.check()
-            yield cls(dataset.part(first, min(count, first + length)), options, deadline)
+        for first, last in runs_of_series(len(dataset.offsets) - 1, options.highest_order + 1, deadline):
+            yield cls(dataset.part(first, last), options, deadline)
 
     def __len__(self) -> int:
         return len(self.dataset.offsets) - 1
@@ -83,6 +89,8 @@ class Fits:
     @lazy
     def description(self) -> Description:
         description = Description.of(self.solution, self.dataset.sigma is not None)
+        if not self.has_points and self.dataset.weighting != "none":
+            description.figures["rmse"] = math.nan
         if (dropped := self.points.dropped) is not None:
             description.figures["dropped"] = dropped
             description.figures["concerns"][dropped > 0] |= Concern.POINTS_DROPPED.value
@@ -90,12 +98,10 @@ class Fits:
 
     @lazy
     def polynomials(self) -> Polynomials:
-        described, dataset = self.description, self.dataset
+        described = self.description
         spreads = Spreads(described.model_factor, described.readings[0], described.readings[1])
         series = Series(self.solution.model, described.domains)
-        if dataset.sigma is not None:
-            return Polynomials(series, self.points.axes, spreads, "sigma")
-        return Polynomials(series, self.points.axes, spreads, "none" if dataset.weights is None else "weights")
+        return Polynomials(series, self.points.axes, spreads, self.dataset.weighting)
 
     @lazy
     def coefficient_tables(self) -> Array:
@@ -113,6 +119,13 @@ class Fits:
 
         through = [(number(x), y) for x, y in options.through or ()]
         return Constraints(options.held, through, options.ridge, options.ridge_intercept)
+
+
+def runs_of_series(count: int, terms: int, deadline: Deadline) -> Iterator[tuple[int, int]]:
+    length = _MATRIX_ENTRIES_AT_A_TIME // max(16, terms**2)
+    for first in range(0, count, length):
+        deadline.check()
+        yield first, min(count, first + length)
 
 
 def _choose_loss(options: FitOptions) -> Loss | None:

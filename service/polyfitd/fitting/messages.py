@@ -38,6 +38,15 @@ _MESSAGES: dict[Status, tuple[Code, str]] = {
         "float64 cannot determine order {order} from these points: x is too clustered or the weights too unequal. "
         "Lower the order, fit against a transformed x such as its logarithm, or use more `ridge`.",
     ),
+    Status.SUMMARY_TOO_SMALL: (
+        "too_few_points",
+        "Order {order} needs {terms} points, and the summaries hold {count}. Lower the order, or add points.",
+    ),
+    Status.SUMMARY_TOO_COARSE: (
+        "ill_conditioned",
+        "Summaries cannot give order {order} to 8 digits: x has too few distinct values, is too clustered, or is too "
+        "far from `origin`. Lower the order, set `origin` near x, or fit the points themselves.",
+    ),
     Status.X_RANGE_OVERFLOWS: ("overflow", f"The range of x {_PAST_FLOAT64} Send x in larger units."),
     Status.COEFFICIENT_OVERFLOWS: (
         "overflow",

@@ -15,8 +15,12 @@ def word_concerns(fit: "Fit") -> list[Notice]:
     return [Notice(code=code, message=word(fit)) for bit, code, word in _NOTICES if concerns & bit]
 
 
+def word_dropped(count: int) -> str:
+    return f'Points left out for a missing value: {count:,}. `missing: "error"` refuses them instead.'
+
+
 def _dropped(fit: "Fit") -> str:
-    return f'Points left out for a missing value: {fit.figures.dropped:,}. `missing: "error"` refuses them instead.'
+    return word_dropped(fit.figures.dropped)
 
 
 def _poor_fit(fit: "Fit") -> str:

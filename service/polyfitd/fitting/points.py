@@ -37,7 +37,7 @@ class Points:
         weights = dataset.sigma if is_sigma else dataset.weights
         origin, is_times = options.origin if type(options.origin) is float else 0.0, x.dtype.kind == "M"
         settings = options.highest_order + 1, origin, deadline
-        mismatch = _mismatch(is_times, options)
+        mismatch = find_mismatch(is_times, options)
         if not (is_times or mismatch or dataset.faults) and options.x_min is None is options.x_max:
             design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
             if design:
@@ -57,7 +57,7 @@ class Points:
         return cls(design, axes, faults, is_used if len(unused) else None, is_complete, dropped)
 
 
-def _mismatch(is_times: bool, options: FitOptions) -> Fault | None:
+def find_mismatch(is_times: bool, options: FitOptions) -> Fault | None:
     if is_times and isinstance(options.origin, float):
         return invalid("/origin", "`origin` is a number, but `x` is times. Send a time such as 2024-01-01.").fault
     if not is_times and isinstance(options.origin, datetime):

@@ -24,6 +24,7 @@ from polyfitd.schemas.scalars import (
     Probability,
     TimeUnit,
 )
+from polyfitd.schemas.summary import StoredSummary
 
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
 REWEIGHTED_LOSSES = ("huber", "bisquare")
@@ -194,19 +195,57 @@ def _forbid_settings(name: str, settings: Schema, other: str) -> None:
         raise FieldError((name, field), f"`{name}.{field}` has no effect with {other}. Remove or change one of them")
 
 
+_Summaries = Annotated[list[StoredSummary], Field(min_length=1, fail_fast=True)]
+
+
 class FitRequest(FitOptions):
     """Points or a generator, an order, and any options."""
 
     points: _Unread | None = Field(None, description=f"The points to fit. {_POINTS}")
     generator: GeneratorSpec | None = Field(None, description="Make the points instead. Send this or `points`.")
+    summaries: _Summaries | None = Field(None, description="From /v1/summary: in place of `points`, or beside them.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.points is None) == (self.generator is None):
-            raise FieldError(("points",), "Send exactly one of `points` and `generator`")
-        if self.generator:
-            self.forbid(("missing",), "has no effect with `generator`")
+        if (self.points is None and self.summaries is None) == (self.generator is None):
+            raise FieldError(("points",), "Send `points`, `summaries` or both, or else a `generator`")
+        if self.points is None:
+            self.forbid(("missing",), "has no effect without `points`")
+        if self.summaries:
+            self.forbid(("x_min", "x_max"), "cannot pick among the points of `summaries`")
         return self
+
+
+class SummaryOptions(Schema):
+    order: Order | None = Field(None, description="The highest order to serve; by default the lowest of `summaries`.")
+    missing: Literal["drop", "error"] = Field("drop", description=FitOptions.model_fields["missing"].description)
+    x_min: Position | None = Field(None, description="Summarise only the points from this x on.")
+    x_max: Position | None = Field(None, description="Summarise only the points up to this x.")
+
+    def as_fit_options(self, order: int) -> FitOptions:
+        return fit_options({"order": order, "missing": self.missing, "x_min": self.x_min, "x_max": self.x_max})
+
+
+class SummaryRequest(SummaryOptions):
+    """Points with an order, or summaries, or both."""
+
+    points: _Unread | None = Field(None, description=f"Any number of points, one or none too. {_POINTS}")
+    summaries: _Summaries | None = Field(None, description="Earlier summaries, to merge with each other and `points`.")
+
+    @model_validator(mode="after")
+    def _enough(self) -> Self:
+        if self.summaries is None and (self.points is None or self.order is None):
+            raise FieldError(("order" if self.points else "points",), "Send `points` and an `order`, or `summaries`")
+        if self.points is None:
+            self.forbid(("missing", "x_min", "x_max"), "has no effect without `points`")
+        return self
+
+
+def needs_points(options: FitOptions) -> str | None:
+    """The name of an option that summaries cannot serve."""
+    if options.selection and options.selection.criterion == "cv":
+        return "selection.criterion"
+    return next(iter(options.changed("method", "loss", "diagnostics")), None)
 
 
 class Series(Schema):

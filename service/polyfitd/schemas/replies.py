@@ -7,6 +7,7 @@ from polyfitd.schemas.answers import ABOUT_WARNINGS, EvaluateReply, InvertReply,
 from polyfitd.schemas.model import Model
 from polyfitd.schemas.part import Part, about, optional, part, written_as
 from polyfitd.schemas.problem import Problem
+from polyfitd.schemas.summary import StoredSummary
 
 Gappy = Annotated[Array, written_as(list[float | None])]  # NaN is written as null
 Matrix = Annotated[Array, written_as(list[list[float]])]
@@ -40,9 +41,9 @@ class Statistics(Part):
     dropped: int = about("Points left out for a missing value.")
     dof: int = about("`n` less the free coefficients.")
     rss: float = about("The weighted sum of squared residuals.")
-    rmse: float = about("The root of the mean squared residual, unweighted.")
-    mae: float = about("The mean absolute residual, unweighted.")
-    max_error: float = about("The largest absolute residual.")
+    rmse: float | None = about("The root of the mean squared residual, unweighted; null from weighted summaries.")
+    mae: float | None = about("The mean absolute residual, unweighted; null from summaries.")
+    max_error: float | None = about("The largest absolute residual; null from summaries.")
     r_squared: float | None = about("About the weighted mean, or about 0 with no intercept; null for constant y.")
     adjusted_r_squared: float | None = about("R², adjusted for the degrees of freedom.")
     residual_sd: float | None = about("sqrt(rss / dof), or the robust scale with `huber` and `bisquare`.")
@@ -83,7 +84,7 @@ class Candidate(Part):
     """The scores of one order; lower is better."""
 
     order: int = about("The order tried.")
-    rmse: float = about("Of its residuals.")
+    rmse: float | None = about("Of its residuals; null from weighted summaries.")
     aicc: float | None = about("Its corrected AIC.")
     bic: float | None = about("Its BIC.")
     cv_rmse: float | None = about("Of its leave-one-out errors; null if a point has leverage 1.")
@@ -163,3 +164,12 @@ class BatchReply(Part):
     results: list[BatchResult] = about("In the order of `series`, or of first appearance in the table.")
     columns: dict[str, str | int] | None = optional(_ABOUT_COLUMNS)
     warnings: list[Notice] | None = optional("With a table: what concerns the table as a whole.")
+
+
+@part
+class SummaryReply(Part):
+    """All the points and summaries that were sent, as one."""
+
+    summary: Annotated[dict[str, Any], written_as(StoredSummary)] = about("Store this, to merge or fit it later.")
+    warnings: list[Notice] = about(ABOUT_WARNINGS)
+    columns: dict[str, str | int] | None = optional(_ABOUT_COLUMNS)

@@ -26,6 +26,7 @@ from polyfitd.numerics.kernels.records import (
 from polyfitd.numerics.kernels.sums import sums_error
 
 _EPSILON = 2.0**-52
+_WORST_WITHOUT_POINTS = 1e9  # where nothing can be refined
 _WORST_CONDITION = 1e12  # the sums square it, and must keep a few digits for refinement to work with
 
 
@@ -71,7 +72,7 @@ def _restrict(full: Array, terms: int, directions: Array, free: int, image: Arra
 
 
 @routine
-def _eliminate(rows: Array, free: int, trace: float, terms: int, inverse: Array, state: Record) -> int:
+def _eliminate(rows: Array, free: int, trace: float, frame: Record, inverse: Array, state: Record) -> int:
     """Reduce to a unit triangle U with pivots D, and set `inverse` to U⁻¹ / sqrt(D). Return how many columns hold."""
     squares = own_trace = 0.0
     for k in range(free):
@@ -86,8 +87,8 @@ def _eliminate(rows: Array, free: int, trace: float, terms: int, inverse: Array,
                 inverse[i, k] -= rows[i, 0, j] * inverse[j, k]
         for i in range(k + 1):
             squares += inverse[i, k] ** 2
-        condition = math.sqrt(max(trace, own_trace) * squares / terms)
-        if not condition < _WORST_CONDITION:
+        condition = math.sqrt(max(trace, own_trace) * squares / frame.terms)
+        if not condition < (_WORST_CONDITION if frame.start < frame.stop else _WORST_WITHOUT_POINTS):
             inverse[:, k] = 0.0
             return k
         state.condition, reciprocal = condition, divide((1.0, 0.0), pivot)
@@ -142,7 +143,7 @@ def solve(
             _restrict(full, terms, directions[s], free, image, rows)
         state.free, state.needs, state.is_converged = free, REPORT, True
         state.is_least_squares = directions.shape[3] <= most
-        held = _eliminate(rows, free, trace, terms, inverse[s], state)
+        held = _eliminate(rows, free, trace, frame, inverse[s], state)
         if held < free and not may_truncate:
             state.needs, undetermined = REFLECT, undetermined + 1
             continue
@@ -225,3 +226,23 @@ def correct(
         else:
             state.needs, state.status = DONE, Status.ILL_CONDITIONED.value
     return unfinished
+
+
+@kernel
+def find_misfits(sums: Cube, frames: Frames, states: OutStates, needs: int, u: Cube) -> None:
+    """With no points to take residuals of, sum(w r²) = sum(w y²) - 2 c'T'Wy + c'T'WTc."""
+    rows = np.empty((u.shape[2], 2, u.shape[2] + 1))
+    for s in range(len(frames)):
+        frame, state, terms, weight = frames[s], states[s], frames[s].terms, sums[s, 0, 0]
+        if state.needs != needs:
+            continue
+        _fill_equations(sums[s], terms, rows)
+        squares = at(sums[s], sums.shape[2] // 3 * 2 - 1)
+        for i in range(terms):
+            pull = at(rows[i], terms)
+            squares = add(squares, multiply(at(u[s], i), subtract(dot(rows[i], u[s], terms), add(pull, pull))))
+        error = sums_error(terms) * weight * (2 * frame.height + total_size(u[s, :, :terms])) ** 2
+        if not error <= max(1e-6 * squares[0], weight * (1e-11 * frame.y_size) ** 2):
+            state.status, state.needs = Status.SUMMARY_TOO_COARSE.value, DONE
+        state.weighted_squares = squares[0] if squares[0] > error / 16 else 0.0
+        state.largest_residual = math.sqrt(state.weighted_squares / weight)

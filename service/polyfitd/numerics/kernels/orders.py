@@ -108,7 +108,7 @@ def score_levels(
     rows, values, work = np.empty((terms + 1, _BLOCK)), np.empty((terms, _BLOCK)), np.empty((3, _BLOCK))
     for s in range(len(frames)):
         frame, free, own = frames[s], states[s].free, levels[s]
-        if not is_chosen[s] or frame.stop <= first or frame.start >= last:
+        if not is_chosen[s] or frame.start < frame.stop <= first or frame.start >= last:
             continue
         mean_weight, gap = sums[s, 0, 0] / frame.count, leverage_gap(frame.count, states[s].condition)
         for start in range(0, len(_GRID) if frame.start >= first else 0, _BLOCK):
@@ -120,6 +120,11 @@ def score_levels(
                     work[0, i] += values[m - 1, i] ** 2
                     largest = larger(largest, work[0, i])
                 own[m].variance, own[m].least_weight, own[m].least_remainder = largest, 4.0, 1.0
+        squares = states[s].weighted_squares
+        for m in range(free if frame.start == frame.stop else -1, -1, -1):  # the sums have no leave-one-out errors
+            own[m].weighted_squares, own[m].plain_squares = squares, squares / mean_weight
+            own[m].least_weight, own[m].least_remainder = frame.least_weight, 0.0
+            squares += steps[s, m - 1] ** 2 if m and len(steps) else 0.0
         is_settled = not (len(steps) or len(leverage)) and own[free].variance * mean_weight <= MOST_WOBBLE**2
         skipped = max(0, first - frame.start + _BLOCK - 1) // _BLOCK * _BLOCK
         for start in range(frame.start + skipped, 0 if is_settled else min(frame.stop, last), _BLOCK):
@@ -190,7 +195,7 @@ def choose_orders(
         if frame.status:
             continue
         points = slice(frame.start, frame.stop)
-        log_weights = 0.0 if is_sigma else sum_of_logs(weights[points])
+        log_weights = 0.0 if is_sigma else frame.log_weights + sum_of_logs(weights[points])
         for order in range(len(own)):
             each, free = own[order], own[order].level
             if not 0 <= free <= states[s].free:

@@ -25,6 +25,7 @@ from polyfitd.numerics.kernels.sums import unit_map
 
 _GOOD_ENOUGH = 1e-14  # a bound on the relative error, which is itself some hundred times too large
 _CORRECTLY_ROUNDED = 2.0**-56
+_GOOD_ENOUGH_FROM_SUMS = 1e-8
 _INVISIBLE = 1e-20  # beside y
 _SMALLEST_NORMAL = 2.0**-1022
 
@@ -98,7 +99,9 @@ def report(
             continue
         error, width = state.error, frame.high - frame.low
         is_exact = _is_noise(state.largest_residual, error / math.sqrt(frame.least_weight), frame, state)
-        is_good = is_exact or error <= 10 * _GOOD_ENOUGH * math.sqrt(state.weighted_squares)
+        has_points = frame.start < frame.stop
+        is_good = is_exact or not has_points or error <= 10 * _GOOD_ENOUGH * math.sqrt(state.weighted_squares)
+        allowed = _GOOD_ENOUGH_FROM_SUMS if not has_points else _CORRECTLY_ROUNDED if is_exact else _GOOD_ENOUGH
         for k in range(frame.terms):
             value = add(at(u[s], k), (0.0 if k else frame.y_centre / frame.y_scale, 0.0))[0]
             model[s, k] = 0.0 if _is_noise(value, _reach(factor[s, k], error), frame, state) else value * frame.y_scale
@@ -133,9 +136,10 @@ def report(
                 exact_bound += abs(columns[1 + k, 0, j]) * bounds[k] if found[0, k] else 0.0
                 power_factor[s, j, k] = total * half * rest if total else 0.0
             bound = 2.0**-100 * size + (exact_bound if is_exact and not bound < exact_bound else bound)
-            if not bound <= (_CORRECTLY_ROUNDED if is_exact else _GOOD_ENOUGH) * abs(value):
+            if not bound <= allowed * abs(value):
                 is_zero = state.is_least_squares and abs(value) <= bound < math.inf
-                is_good = is_good and is_zero and bound * half * rest * farthest**j <= _INVISIBLE * frame.y_size
+                share = bound * half * rest * farthest**j / frame.y_size if frame.y_size else 0.0
+                is_good = is_good and (is_zero and share <= _INVISIBLE if has_points else share <= 2.0**-52)
                 value = 0.0 if is_zero else value
             powers[s, j] = math.ldexp(value, exponent + y_exponent) + 0.0
             if abs(powers[s, j]) < _SMALLEST_NORMAL and math.ldexp(powers[s, j], -exponent - y_exponent) != value:
@@ -145,6 +149,8 @@ def report(
             residuals[frame.start : frame.stop] = 0.0
             state.weighted_squares = state.largest_residual = 0.0
         state.needs = DONE if is_good else REFINE if not state.is_refined else INTERPOLATE if is_exact else DONE
+        if not (has_points or is_good):
+            state.status, state.needs = Status.SUMMARY_TOO_COARSE.value, DONE
         unfinished += state.needs != DONE
         for j in range(frame.terms if state.needs == DONE else 0):
             if not math.isfinite(powers[s, j]):

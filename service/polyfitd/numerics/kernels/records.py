@@ -46,6 +46,8 @@ class Status(IntEnum):
     DESCENT_NOT_CONVERGED = 21
     DESCENT_DIVERGED = 22
     DESCENT_OVERFLOWS = 23
+    SUMMARY_TOO_COARSE = 24
+    SUMMARY_TOO_SMALL = 25
 
 
 def record_type(**fields: str) -> np.dtype[Any]:
@@ -62,10 +64,12 @@ def reader(dtype: np.dtype[Any]) -> Callable[[tuple[Any, ...]], Record]:
 # Where a series lies and how it is scaled. The caller's y is y * y_scale + y_centre, and the caller's weights are
 # weights * root_weight_scale². No digit is lost to any of these. t runs from -1 at `low` to 1 at `high`, which are the
 # extremes of x unless those are equal. `origin` is that of the reported powers. `height` is the range of y, and
-# `y_size` the largest abs(y) before centring, both in scaled units.
+# `y_size` the largest abs(y) before centring, both in scaled units. A summary that stands alone has a `count` but no
+# points, so `start` equals `stop`; it keeps the sum of the logarithms of its weights.
 FRAME = record_type(
     int64="start stop count terms status",
-    float64="x_low x_high low high origin y_centre y_scale y_size height root_weight_scale least_weight",
+    float64="x_low x_high low high origin y_low y_high y_centre y_scale y_size height root_weight_scale least_weight"
+    " log_weights",
 )
 
 

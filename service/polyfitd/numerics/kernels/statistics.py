@@ -90,7 +90,7 @@ def _is_correlated(x: Array, weights: Array, residuals: Array, total: float, fig
     later_x, later_residuals, later_weights = x[1:], residuals[1:], weights[1:]
     for i in range(len(later_x)):
         least, most = smaller(least, later_x[i] - x[i]), larger(most, later_x[i] - x[i])
-    if least < 0 < most:
+    if least < 0 < most or not len(x):
         return False
     for i in range(len(later_x)):
         before, after = residuals[i], later_residuals[i]
@@ -232,7 +232,11 @@ def describe(
         figures.rss = (math.sqrt(squares) * frame.y_scale * frame.root_weight_scale) ** 2
         for k in range(terms):
             figures.tolerance += _FORMULA_TOLERANCE * abs(model[s, k])
-        _measure_errors(y[points], residuals[points], frame, figures)
+        if frame.start < frame.stop:
+            _measure_errors(y[points], residuals[points], frame, figures)
+        else:
+            figures.tolerance = min(figures.tolerance, _FORMULA_TOLERANCE * frame.y_size * frame.y_scale)
+            figures.rmse = math.sqrt(figures.rss / frame.count)
         # x is rounded too, which moves y by the slope. The cap keeps an offset in y from hiding real scatter.
         rounding = frame.y_size + frame.height * max(-frame.low, frame.high) / (frame.high - frame.low)
         figures.is_rounding = state.largest_residual <= min(2.0**-49 * rounding, 1e-12 * frame.height)
@@ -242,7 +246,7 @@ def describe(
         readings[0, s], readings[1, s] = figures.reading_sd, figures.t_dof
         is_testable = is_sigma or not figures.is_rounding
         if state.is_least_squares and figures.dof and is_testable:
-            log_weights = 0.0 if is_sigma else sum_of_logs(weights[points])
+            log_weights = 0.0 if is_sigma else frame.log_weights + sum_of_logs(weights[points])
             figures.aic, figures.aicc, figures.bic = information_criteria(
                 frame, squares, log_weights, state.free, is_sigma
             )

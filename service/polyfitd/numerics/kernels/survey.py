@@ -23,8 +23,16 @@ def _extremes(values: Array) -> tuple[float, float, bool]:
 
 
 @routine
-def _set_scales(frame: Record, lowest: float, highest: float) -> None:
-    size = max(-lowest, highest)
+def set_domain(frame: Record, low: float, high: float) -> None:
+    margin = max(1.0, abs(low) * 2.0**-20) if low == high else 0.0
+    frame.x_low, frame.x_high, frame.low, frame.high = low, high, low - margin, high + margin
+    if not math.isfinite(frame.high - frame.low):
+        frame.status = Status.X_RANGE_OVERFLOWS.value
+
+
+@routine
+def set_scales(frame: Record, lowest: float, highest: float) -> None:
+    frame.y_low, frame.y_high, size = lowest, highest, max(-lowest, highest)
     frame.y_scale = 1.0 if 1 / _SAFE < size < _SAFE or size == 0 else max(power_of_two_below(size), _SMALLEST_UNIT)
     frame.y_size, frame.height = size / frame.y_scale, highest / frame.y_scale - lowest / frame.y_scale
     # Numbers within a factor of two subtract exactly. Where y is wider than that, its offset does no harm.
@@ -56,11 +64,8 @@ def survey(
         lowest, highest, is_y_finite = _extremes(y[start:stop])
         if not (is_x_finite and is_y_finite):
             return HAS_GAPS
-        margin = max(1.0, abs(low) * 2.0**-20) if low == high else 0.0
-        frame.x_low, frame.x_high, frame.low, frame.high = low, high, low - margin, high + margin
-        if not math.isfinite(frame.high - frame.low):
-            frame.status = Status.X_RANGE_OVERFLOWS.value
-        _set_scales(frame, lowest, highest)
+        set_domain(frame, low, high)
+        set_scales(frame, lowest, highest)
         if frame.y_centre != 0 or frame.y_scale != 1:
             verdict = NEEDS_SCALING
         if len(weights):

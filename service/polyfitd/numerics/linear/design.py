@@ -49,7 +49,7 @@ class Design:
     def slices(self) -> Iterator[tuple[int, int]]:
         """Ranges of points, with a look at the clock before each."""
         length = _VALUES_PER_SLICE // self.terms
-        for first in range(0, len(self.x), length):
+        for first in range(0, len(self.x) or 1, length):
             self.deadline.check()
             yield first, first + length
 
@@ -87,6 +87,6 @@ class Design:
 
     def _of_points(self, chosen: slice | Mask | Indices, series: int) -> "Design":
         frames, x = self.frames[series : series + 1].copy(), self.x[chosen]
-        frames["start"], frames["stop"], frames["count"] = 0, len(x), len(x)
+        frames["start"], frames["stop"], frames["count"] = 0, len(x), len(x) if len(self.x) else frames["count"]
         weights = self.weights[chosen] if len(self.weights) else NO_WEIGHTS
         return Design(x, self.y[chosen], weights, frames, int(frames["terms"][0]), self.deadline)

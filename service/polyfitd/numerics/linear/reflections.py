@@ -27,6 +27,8 @@ def solve_by_reflections(design: Design, system: System) -> None:
     """Give one series an `inverse` and a first z, for refinement to start from."""
     state, terms, free = system.states[0], design.terms, system.states["free"][0]
     state["needs"] = DONE
+    if not len(design.x):
+        raise Unsolvable(Status.SUMMARY_TOO_COARSE if design.frame["count"] >= free else Status.SUMMARY_TOO_SMALL)
     _require_enough_points(design, system)
     (triangle, target), (offset, directions) = factorise(design), system.plain_directions()
     matrix = np.vstack((triangle @ directions[:terms], directions[terms:], np.zeros((1, free))))

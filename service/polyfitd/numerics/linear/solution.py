@@ -7,6 +7,7 @@ import numpy as np
 
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.failure import Figures, for_each
+from polyfitd.numerics.kernels.normal_equations import find_misfits
 from polyfitd.numerics.kernels.powers import report
 from polyfitd.numerics.kernels.records import REPORT, Status
 from polyfitd.numerics.kernels.sums import find_residuals
@@ -48,6 +49,8 @@ class Solution:
 
     def find_residuals(self, needs: int, gradients: Array = _NO_GRADIENTS) -> None:
         design, system = self.design, self.system
+        if not len(design.x):
+            return find_misfits(system.summary.sums, design.frames, system.states, needs, system.u)
         x, y, weights, frames = design.x, design.y, design.weights, design.frames
         for first, last in design.slices():
             find_residuals.compiled(
