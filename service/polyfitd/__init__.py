@@ -9,16 +9,19 @@ if TYPE_CHECKING:
     from polyfitd.fitting.fit import Fit
     from polyfitd.fitting.library import fit
     from polyfitd.fitting.questions import evaluate, invert
+    from polyfitd.fitting.summary import Summary, summary
     from polyfitd.formats.table.library import fit_batch
 
 __version__ = "0.2.0"
-__all__ = ["Fit", "Refusal", "evaluate", "fit", "fit_batch", "invert"]
+__all__ = ["Fit", "Refusal", "Summary", "evaluate", "fit", "fit_batch", "invert", "summary"]
 
 _HOMES = {
     "Fit": "fitting.fit",
     "fit": "fitting.library",
     "evaluate": "fitting.questions",
     "invert": "fitting.questions",
+    "Summary": "fitting.summary",
+    "summary": "fitting.summary",
     "fit_batch": "formats.table.library",
 }
 

@@ -56,7 +56,7 @@ def _add_moved(source: Array, part: Record, shift: float, whole: Record, rows: A
 
 @kernel
 def merge(parts: Frames, part_sums: Cube, shifts: Vector, owners: Integers, frames: OutFrames, sums: OutCube) -> None:
-    """Add each part (P) to the series that owns it, with `shifts` added to its x. `frames` and `sums` start as zeros."""
+    """Add each part (P) to the series that owns it, with `shifts` added to its x. The results start as zeros."""
     terms = sums.shape[2] // 3
     for p in range(len(parts)):
         part, whole = parts[p], frames[owners[p]]
