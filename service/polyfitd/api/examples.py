@@ -106,6 +106,7 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             },
         ),
     },
+    "/v1/summary": {"points": ("Six points, for fits up to order 2", {"points": _CALIBRATION, "order": 2})},
     "/v1/evaluate": {
         "model": ("A stored model, with bands", {"model": _MODEL, "x": [2.5, 5], "bands": True}),
         "derivative": (
@@ -133,4 +134,5 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
 TABLE_EXAMPLES = {
     "/v1/fit": "dose,signal\n" + "".join(f"{x},{y}\n" for x, y in zip(*_CALIBRATION.values(), strict=True)),
     "/v1/fit/batch": "group,x,y\nnorth,0,20.0\nnorth,1,20.2\nnorth,2,20.3\nsouth,0,18.0\nsouth,1,17.9\nsouth,2,17.7\n",
+    "/v1/summary": "time,level\n2024-03-01,4.1\n2024-03-02,4.3\n2024-03-03,4.4\n",
 }

@@ -15,6 +15,7 @@ from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.generator import make_points
 from polyfitd.fitting.library import fit_each, fit_generated
 from polyfitd.fitting.polynomial import Polynomial
+from polyfitd.fitting.summary import Summary, summarise
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
 from polyfitd.formats.json.reader import read_json
@@ -24,10 +25,11 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.formats.query import Query, require_no_options
 from polyfitd.formats.recognition import CONTAINERS, GZIP, recognise
 from polyfitd.numerics.arrays import ExtremeValues
+from polyfitd.refusal import Refusal
 from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, EvaluateRequest, InvertRequest
-from polyfitd.schemas.fit import BatchRequest, FitRequest
+from polyfitd.schemas.fit import BatchRequest, FitRequest, SummaryRequest
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.part import Part
 from polyfitd.schemas.replies import BatchReply
@@ -148,10 +150,9 @@ class Job:
             return read_request(self._route.request, data, long_lists, limits)
         from polyfitd.formats.table.request import read_table
 
-        is_batch = self._route.request is BatchRequest
         kind = "records" if self._body_format == "json" else self._body_format
         with ExtremeValues():
-            options, dataset = read_table(body, kind, self._charset, self._query, is_batch, limits)
+            options, dataset = read_table(body, kind, self._charset, self._query, self._route.request, limits)
         Job._can_read_tables = True
         return options, [dataset]
 
@@ -161,8 +162,16 @@ class Job:
         if isinstance(request, FitRequest):
             if request.generator:
                 return fit_generated(request.generator, request, deadline, add_solutions)
-            fit = Fit(Fits(self._datasets[0], request, deadline), 0, None, add_solutions)
+            if not request.summaries:
+                fit = Fit(Fits(self._datasets[0], request, deadline), 0, None, add_solutions)
+            elif self._reply_format in ("json", "csv"):
+                whole = Summary.of(request.summaries, self._datasets, request, deadline)
+                fit = whole.fit_with(request, deadline, add_solutions)
+            else:
+                raise Refusal("not_acceptable", "A picture needs the points, not `summaries`. Ask for JSON or CSV.")
             return fit.reply(), fit
+        if isinstance(request, SummaryRequest):
+            return summarise(request, self._datasets, deadline), None
         if isinstance(request, BatchRequest):
             return fit_each(self._datasets, request, deadline, add_solutions), None
         if isinstance(request, EvaluateRequest):

@@ -7,8 +7,9 @@ from polyfitd.fitting.results import refuse_idle_options
 from polyfitd.refusal import Refusal, check_size, invalid
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, InvertRequest
-from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest
+from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest, SummaryRequest
 from polyfitd.schemas.generator import GeneratorSpec
+from polyfitd.schemas.scalars import MAX_ORDER
 from polyfitd.settings import Settings
 
 _NUMBERS_IN_ANY_FIT = 25
@@ -32,6 +33,9 @@ class Demand:
         if isinstance(request, FitRequest) and request.generator:
             self._add_generator(request.generator, 2 * request.residuals)
             self._add_fits(request, 1, request.generator.n)
+        elif isinstance(request, FitRequest) and request.summaries:
+            self.points = sum(len(dataset.y) for dataset in datasets)
+            self._add_fits(request.model_copy(update={"residuals": False}), 1, self.points)
         elif isinstance(request, FitOptions) and wants_results:
             for own in (own for dataset in datasets for own in dataset.questions.values()):
                 name = "evaluate" if own.evaluate else "invert"
@@ -44,12 +48,17 @@ class Demand:
                 self.points += len(dataset.y)
                 series = len(dataset.offsets) - 1 - len(dataset.faults)
                 self._add_fits(request, series, len(dataset.y), dataset.questions.values())
+        elif isinstance(request, SummaryRequest):
+            self.points = sum(len(dataset.y) for dataset in datasets)
+            self.seconds = 2e-9 * self.points * ((request.order or MAX_ORDER) + 1)
         elif isinstance(request, GeneratorSpec):
             self._add_generator(request, 3)
         elif isinstance(request, EvaluateRequest):
             self._add_evaluation(request, 1, request.terms)
         elif isinstance(request, InvertRequest):
             self._add_inversion(request, 1, request.terms)
+        if isinstance(request, FitRequest | SummaryRequest) and request.summaries:
+            self.seconds += sum(5e-5 + 5e-8 * each.order**3 for each in request.summaries)
         self.seconds += self.reply_values * _SECONDS_TO_WRITE_A_NUMBER
         check_size(self.points, "points", settings.max_points, "max_points", "Send fewer in each request.")
         what = "curve samples, evaluations and inversions"

@@ -13,7 +13,7 @@ from polyfitd.api.routes import ROUTES, Route
 from polyfitd.formats.media import FORM, REPLY_TYPES, TEXT_TABLES
 from polyfitd.formats.query import NESTED
 from polyfitd.formats.recognition import CONTAINERS, JSON_LINES
-from polyfitd.schemas.fit import BatchRequest, FitOptions
+from polyfitd.schemas.fit import BatchRequest, FitOptions, SummaryOptions, SummaryRequest
 from polyfitd.schemas.problem import Problem
 from polyfitd.schemas.table import TableOptions
 
@@ -148,7 +148,7 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
         fields |= schemas[TableOptions.__name__]["properties"]
         if route.request is not BatchRequest:
             del fields["group"]
-        for name in FitOptions.model_fields:
+        for name in (SummaryOptions if route.request is SummaryRequest else FitOptions).model_fields:
             if name in NESTED:
                 inner = schemas[NESTED[name].__name__]["properties"]
                 fields |= {f"{name}.{field}": schema for field, schema in inner.items()}

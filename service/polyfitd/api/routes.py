@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from polyfitd.schemas import answers, replies
 from polyfitd.schemas.base import Schema
 from polyfitd.schemas.evaluation import EvaluateRequest, InvertRequest
-from polyfitd.schemas.fit import BatchRequest, FitRequest
+from polyfitd.schemas.fit import BatchRequest, FitRequest, SummaryRequest
 from polyfitd.schemas.generator import GeneratorSpec
 
 _EVERY_FORMAT = ("json", "csv", "png", "svg")
@@ -52,6 +52,16 @@ ROUTES = (
         "fit_batch",
         replies.BatchReply,
         ("json", "csv", "arrow", "parquet"),
+        takes_tables=True,
+    ),
+    Route(
+        "/v1/summary",
+        "Summarise points, to fit them later",
+        "A few kilobytes that stand for any number of points. Send `summaries` back here with new points to keep one "
+        "up to date, or to `/v1/fit` for the fit of all their points." + _TABLES,
+        SummaryRequest,
+        "summarise",
+        replies.SummaryReply,
         takes_tables=True,
     ),
     Route(

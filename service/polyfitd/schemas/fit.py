@@ -1,7 +1,7 @@
 """The options of a fit, the rules for combining them, and the requests that carry them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
@@ -26,6 +26,7 @@ from polyfitd.schemas.scalars import (
 )
 from polyfitd.schemas.summary import StoredSummary
 
+_Request = TypeVar("_Request", bound=Schema)
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
 REWEIGHTED_LOSSES = ("huber", "bisquare")
 _POINTS = 'As `{"x": [...], "y": [...]}`, which is fastest, `[[x, y], ...]` or `[{"x": ..., "y": ...}, ...]`.'
@@ -285,8 +286,8 @@ def fit_options(options: Mapping[str, object]) -> FitOptions:
     return validate_keywords(FitOptions, options)
 
 
-def request_options(options: Mapping[str, object], is_batch: bool) -> FitOptions:
-    """The options of a request whose points are read apart from them: a stand-in takes their place."""
-    if is_batch:
-        return validate(BatchRequest, {**options, "series": []})
-    return validate_cached(FitRequest, {**options, "points": True})
+def beside_points(schema: type[_Request], options: Mapping[str, object]) -> _Request:
+    """A request whose points are read apart from its options: a stand-in takes their place."""
+    if schema is BatchRequest:
+        return validate(schema, {**options, "series": []})
+    return (validate if "summaries" in options else validate_cached)(schema, {**options, "points": True})

@@ -15,7 +15,7 @@ from polyfitd.formats.limits import ReadLimits
 from polyfitd.refusal import Fault, Refusal
 from polyfitd.schemas.base import FieldError, Schema, invalid_fields, validate
 from polyfitd.schemas.evaluation import Evaluate, Invert
-from polyfitd.schemas.fit import BatchRequest, FitOptions, FitRequest, request_options
+from polyfitd.schemas.fit import BatchRequest, FitOptions, FitRequest, SummaryRequest, beside_points
 from polyfitd.schemas.points import PointSet
 
 _NO_POINTS = PointSet(np.empty(0), np.empty(0))
@@ -47,7 +47,7 @@ def _require_json(long_lists: list[LongList]) -> None:
 def _request(schema: type[Schema], data: object, limits: ReadLimits) -> tuple[Schema, list[Dataset]]:
     if not isinstance(data, dict):
         return validate(schema, data), []
-    if schema is not FitRequest and schema is not BatchRequest:
+    if schema not in (FitRequest, BatchRequest, SummaryRequest):
         _read_question(schema, data)
         return validate(schema, data), []
     for name, question in _QUESTIONS.items():
@@ -55,7 +55,7 @@ def _request(schema: type[Schema], data: object, limits: ReadLimits) -> tuple[Sc
             _read_question(question, data[name], name)
     if schema is BatchRequest:
         return _batch(data, limits)
-    return (validate(schema, data), []) if data.get("points") is None else _fit(data)
+    return (validate(schema, data), []) if data.get("points") is None else _with_points(schema, data)
 
 
 def _read_question(schema: type[Schema], fields: dict[str, Any], *location: str | int) -> None:
@@ -67,18 +67,18 @@ def _read_question(schema: type[Schema], fields: dict[str, Any], *location: str 
                 raise error.refusal(*location, name) from None
 
 
-def _fit(data: dict[str, Any]) -> tuple[FitOptions, list[Dataset]]:
+def _with_points(schema: type[Schema], data: dict[str, Any]) -> tuple[Schema, list[Dataset]]:
     try:
         points = read_points(data["points"])
     except FieldError as error:
         errors = [*error.refusal("points").errors]
         try:
-            request_options(data, is_batch=False)
+            beside_points(schema, data)
         except Refusal as refusal:
             errors[:0] = refusal.errors
         raise invalid_fields(errors) from None
     dataset = Dataset.of_one(points.x, points.y, points.weights, points.sigma, _SOURCES[points.are_rows])
-    return request_options(data, is_batch=False), [dataset]
+    return beside_points(schema, data), [dataset]
 
 
 def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[Dataset]]:
@@ -87,7 +87,7 @@ def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[D
         limits.check_series(len(listed))
     if not _are_series(listed):
         validate(BatchRequest, data)  # which words the refusal
-    options = request_options(data, is_batch=True)
+    options = beside_points(BatchRequest, data)
     runs: list[list[PointSet | Fault]] = [[]]
     last_kind, questions = None, {}
     for index, series in enumerate(listed):

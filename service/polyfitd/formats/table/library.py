@@ -16,7 +16,7 @@ from polyfitd.formats.table.columns import unreadable
 from polyfitd.formats.table.dataset import to_dataset
 from polyfitd.formats.table.frame import frame_table
 from polyfitd.numerics.arrays import ExtremeValues
-from polyfitd.schemas.fit import request_options
+from polyfitd.schemas.fit import BatchRequest, beside_points
 from polyfitd.schemas.keywords import validate_keywords
 from polyfitd.schemas.table import TableOptions
 
@@ -44,7 +44,7 @@ def fit_batch(
     for role, names in ("x", x), ("y", y), ("group", group):
         reading[role] = json.dumps(names) if isinstance(names, list | tuple) else names
     table_options = validate_keywords(TableOptions, reading)
-    fit_options = request_options({**options, "order": order}, True)
+    fit_options = beside_points(BatchRequest, {**options, "order": order})
     refuse_idle_options(fit_options)
     with ExtremeValues():
         dataset = to_dataset(frame_table(_as_polars(table), table_options, True, _NO_LIMITS), table_options, _NO_LIMITS)

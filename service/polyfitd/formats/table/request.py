@@ -11,7 +11,8 @@ from polyfitd.formats.table.parquet import read_parquet
 from polyfitd.formats.table.records import read_records
 from polyfitd.formats.table.text import read_text
 from polyfitd.refusal import invalid
-from polyfitd.schemas.fit import FitOptions, request_options
+from polyfitd.schemas.base import Schema
+from polyfitd.schemas.fit import BatchRequest, beside_points
 from polyfitd.schemas.table import TableOptions
 
 _OF_LAYOUT = ("sheet", "delimiter", "skip_rows", "transpose")
@@ -27,17 +28,18 @@ _KINDS = {
 
 
 def read_table(
-    body: bytes, body_format: str, charset: str | None, query: Query, is_batch: bool, limits: ReadLimits
-) -> tuple[FitOptions, Dataset]:
+    body: bytes, body_format: str, charset: str | None, query: Query, schema: type[Schema], limits: ReadLimits
+) -> tuple[Schema, Dataset]:
     options, request = read_query(query)
+    is_batch = schema is BatchRequest
     if options.group is not None and not is_batch:
-        raise invalid("/group", "`group` has no effect on /v1/fit. To fit each group, send the table to /v1/fit/batch.")
+        raise invalid("/group", "`group` has no effect here. To fit each group, send the table to /v1/fit/batch.")
     table = _read(body, body_format, charset, options, is_batch, limits)
     if "order" not in request:
         raise invalid("/order", "This is required. With a table it goes in the query, as in ?order=2.")
     limits.deadline.check()
     dataset = to_dataset(table, options, limits)
-    return request_options(request, is_batch), dataset
+    return beside_points(schema, request), dataset
 
 
 def _read(

@@ -57,4 +57,4 @@ class Summary:
         """A copy of some series, for no more than this many terms."""
         kept, frames = np.r_[: 2 * terms - 1, 2 * self.terms - 1 : 2 * self.terms + terms], self.frames[series].copy()
         frames["terms"] = terms
-        return Summary(frames, self.sums[series].take(kept, axis=2))
+        return Summary(frames, np.ascontiguousarray(self.sums[series][:, :, kept]))
