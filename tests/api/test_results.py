@@ -66,7 +66,7 @@ def as_row(result):
         {"order": 2, "evaluate.x": '["1970-01-03"]', "evaluate.bands": "true"},
         {"order": "auto", "selection.max_order": 4, "invert.y": 0.5, "invert.interval": "wald"},
         {"order": 2, "evaluate.x": 1e100},
-        {"order": 3, "invert.y": 1, "invert.x_max": 1e80},
+        {"order": 3, "invert.y": 1, "invert.x_max": 1e200},
         {"order": 1, "invert.y": 1e8, "invert.x_max": "9999-12-31"},
         {"order": 1, "invert.y": 1, "invert.x_min": 15},
         {"order": 1, "invert.y": 1, "invert.x_max": "1970-01-15"},

@@ -1,5 +1,6 @@
 """Read the chosen columns of an Arrow stream or file."""
 
+import io
 import os
 import struct
 
@@ -19,7 +20,8 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 def read_arrow(body: bytes, options: TableOptions, is_batch: bool, limits: ReadLimits) -> Table:
     def load(columns: list[int]) -> list[pl.Series]:
-        return pl.read_ipc_stream(messages.stream(columns, options.max_rows, limits)).get_columns()
+        stream = io.BytesIO(messages.stream(columns, options.max_rows, limits))
+        return pl.read_ipc_stream(io.BufferedReader(stream)).get_columns()  # polars would copy bytes or a bare BytesIO
 
     try:
         messages = ArrowMessages(body)
