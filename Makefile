@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint check bench accuracy load openapi
+.PHONY: run test lint check bench files accuracy load openapi
 
 run: .venv/installed
 	$(BIN)/polyfitd $(FLAGS)
@@ -21,6 +21,9 @@ check: lint test
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+files: .venv/installed-bench
+	$(BIN)/python -m benchmarks.files $(ROWS)
 
 accuracy: .venv/installed-bench
 	$(BIN)/python -m benchmarks.accuracy

@@ -12,7 +12,10 @@ MEBIBYTE = 2**20
 
 
 class Settings(BaseSettings):
-    """Serve polynomial fits over HTTP. Each flag is also a variable: --port is POLYFITD_PORT."""
+    """Serve polynomial fits over HTTP. Each flag is also a variable: --port is POLYFITD_PORT.
+
+    To fit local files with no server, see `polyfitd fit --help`. `polyfitd --version` prints the version.
+    """
 
     model_config = SettingsConfigDict(
         env_prefix=ENVIRONMENT_PREFIX,

@@ -32,7 +32,9 @@ def test_summaries_and_points_answer_as_all_the_points_do(client, halves):
 
 
 def test_a_table_is_summarised_and_its_gaps_counted(client):
-    reply = client.post("/v1/summary?order=1", content="t,v\n0,1\n1,\n2,5\n", headers={"content-type": "text/csv"}).json()
+    reply = client.post(
+        "/v1/summary?order=1", content="t,v\n0,1\n1,\n2,5\n", headers={"content-type": "text/csv"}
+    ).json()
     assert (reply["summary"]["n"], reply["summary"]["dropped"]) == (2, 1)
     assert [warning["code"] for warning in reply["warnings"]] == ["points_dropped"]
     rows = client.post("/v1/fit?format=csv", json={"summaries": [reply["summary"]], "order": 1}).text.splitlines()

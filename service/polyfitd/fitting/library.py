@@ -1,12 +1,12 @@
 """Points and options in, fits out: what Python callers, the routes and the command all call."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.dataset import Dataset, Pointers, to_dataset
+from polyfitd.fitting.dataset import Dataset, OwnQuestions, Pointers, to_dataset
 from polyfitd.fitting.fit import Fit
 from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.generator import make_points
@@ -57,15 +57,22 @@ def fit_each(
     reply = BatchReply(results=[])
     for dataset in datasets:
         for fits in Fits.in_parts(dataset, options, deadline):
-            for index, name in enumerate(fits.dataset.ids):
-                deadline.check()
-                try:
-                    fitted, own = Fit(fits, index, None, add_solutions), dataset.questions.get(name)
-                    reply.results.append(BatchResult(id=name, fit=(fitted.asking(own) if own else fitted).reply()))
-                except Refusal as refusal:
-                    if refusal.code == "too_large":
-                        raise
-                    reply.results.append(BatchResult(id=name, error=to_problem(refusal)))
+            reply.results += batch_results(fits, add_solutions, dataset.questions)
         if dataset.columns:
             reply.columns, reply.warnings = dict(dataset.columns), list(dataset.warnings)
     return reply
+
+
+def batch_results(
+    fits: Fits, add_solutions: Callable[[int], None] | None, questions: Mapping[str, OwnQuestions]
+) -> Iterator[BatchResult]:
+    """`questions` holds those that a series asks for itself."""
+    for index, name in enumerate(fits.dataset.ids):
+        fits.deadline.check()
+        try:
+            fitted, own = Fit(fits, index, None, add_solutions), questions.get(name)
+            yield (BatchResult(id=name, fit=(fitted.asking(own) if own else fitted).reply()))
+        except Refusal as refusal:
+            if refusal.code == "too_large":
+                raise
+            yield (BatchResult(id=name, error=to_problem(refusal)))

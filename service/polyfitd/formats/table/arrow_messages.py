@@ -19,7 +19,7 @@ from polyfitd.formats.table.flatbuffer import Flatbuffer
 from polyfitd.formats.table.frame import Field
 from polyfitd.refusal import check_size
 
-_SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
+_SCHEMA, DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
 _MOST_MESSAGES, _MOST_DEPTH, _MOST_METADATA = 50_000, 16, 100
 _DECIMAL, _UNION, _DURATION, _VIEWS = 7, 14, 18, (23, 24)
 # For each type's number: the kind of polars type that it becomes, or the name of one that is not read; and its buffers.
@@ -71,7 +71,7 @@ class _Node(NamedTuple):
 class ArrowMessages:
     def __init__(self, body: bytes) -> None:
         self._body, self._is_file = body, body.startswith(b"ARROW1")
-        self._rest = (_file_messages if self._is_file else _stream_messages)(memoryview(body))
+        self._rest = (file_messages if self._is_file else stream_messages)(memoryview(body))
         self._schema = next(self._rest, None) or _message(memoryview(b""))
         if self._schema.kind != _SCHEMA:
             raise ValueError
@@ -114,7 +114,7 @@ class ArrowMessages:
                 rows += message.header.scalar(0, "<q")
                 limits.check_points(min(rows, max_rows or rows))
                 message = self._narrowed(message, columns) if is_narrower else message
-            elif message.kind == _DICTIONARY_BATCH and message.header.scalar(0, "<q") not in dictionaries:
+            elif message.kind == DICTIONARY_BATCH and message.header.scalar(0, "<q") not in dictionaries:
                 continue
             decoded += _decoded_size(message)
             limits.check_decoded("The decoded Arrow data", decoded)
@@ -157,7 +157,7 @@ class ArrowMessages:
 def decoded_size(body: bytes) -> float:
     """The bytes that a stream unpacks to; infinite if it is damaged."""
     try:
-        return sum(map(_decoded_size, islice(_stream_messages(memoryview(body)), 1, None)))
+        return sum(map(_decoded_size, islice(stream_messages(memoryview(body)), 1, None)))
     except (ValueError, struct.error):
         return math.inf
 
@@ -176,14 +176,14 @@ def _editable(message: _Message) -> _Message:
     return message._replace(header=Flatbuffer(head[8:], 0).table(2) or message.header, head=head)
 
 
-def _stream_messages(rest: memoryview) -> Iterator[_Message]:
+def stream_messages(rest: memoryview) -> Iterator[_Message]:
     """Anything after the end mark is an error, since a second stream would be dropped unseen."""
     while len(rest) and bytes(rest[:9]) != b"\xff\xff\xff\xff\0\0\0\0":
         yield (message := _message(rest))
         rest = rest[len(message.head) + len(message.data) :]
 
 
-def _file_messages(body: memoryview) -> Iterator[_Message]:
+def file_messages(body: memoryview) -> Iterator[_Message]:
     """In a stream's order: a file may have its dictionaries last."""
     if bytes(body[-6:]) != b"ARROW1":
         raise ValueError
@@ -199,8 +199,8 @@ def _file_messages(body: memoryview) -> Iterator[_Message]:
 
 
 def _decoded_size(message: _Message) -> int:
-    batch, data = message.header.table(1) if message.kind == _DICTIONARY_BATCH else message.header, message.data
-    if batch is None or message.kind not in (_DICTIONARY_BATCH, _RECORD_BATCH) or batch.scalar(0, "<q") < 0:
+    batch, data = message.header.table(1) if message.kind == DICTIONARY_BATCH else message.header, message.data
+    if batch is None or message.kind not in (DICTIONARY_BATCH, _RECORD_BATCH) or batch.scalar(0, "<q") < 0:
         raise ValueError
     is_compressed, size, values = batch.table(3) is not None, 0, 0
     for offset, length in batch.structs(2, "<qq"):

@@ -16,6 +16,7 @@ from polyfitd.schemas.answers import Notice
 from polyfitd.schemas.table import ROLES, TableOptions
 
 MOST_COLUMNS = 2000
+SEVERAL_Y = "/v1/fit takes one column as `y`."
 _MOST_LISTED = 30
 _NO_NAMES = (("x", "row"), ("y", "*"))
 _WEIGHINGS = ("weights", "sigma")
@@ -56,6 +57,7 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
     delimiter: str = ""
     is_cut: Mask | None = None  # the times that had digits past the microsecond
+    readings: dict[str, str] = field(default_factory=dict)  # choices made from whole columns, such as the decimal mark
     rejections: list[tuple[str, Mask, Callable[[int], Refusal]]] = field(default_factory=list)
 
     def reject(self, role: str, is_bad: pl.Series, detail: Callable[[int], str]) -> None:
@@ -172,7 +174,7 @@ def choose_columns(names: list[str], filled: list[int], options: TableOptions, i
     chosen = {key: c for role, selector in given.items() for key, c in header.find_all(role, selector).items()}
     is_wide = "y" in given and "y" not in chosen
     if is_wide and not is_batch:
-        raise unclear("/v1/fit takes one column as `y`. To fit several, send the table to /v1/fit/batch.")
+        raise unclear(f"{SEVERAL_Y} To fit several, send the table to /v1/fit/batch.")
     for role in ("x", "y", "group") if is_batch else ("x", "y"):
         is_open = role not in given and role in keys and len(filled) > 1
         if is_open and keys.index(role) not in _taken(chosen, "x", "y", "group"):

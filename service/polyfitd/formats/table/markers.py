@@ -3,7 +3,7 @@
 import numpy as np
 
 from polyfitd.formats.table.groups import Groups
-from polyfitd.numerics.arrays import Array, Indices, Mask, extremes
+from polyfitd.numerics.arrays import BLOCK, Array, Indices, Mask, extremes
 
 _NINES = [float(f"{'9' * whole}.{'9' * decimals}") for whole in range(2, 8) for decimals in range(8 - whole)][1:]
 _OVERLOADS = [9.9e37, 9.91e37, 9.99999999e37, 9.96921e36, 3.4028234e38]  # SCPI meters, netCDF, float32's largest
@@ -19,7 +19,11 @@ _NOWHERE = np.arange(0)
 
 def far_markers(values: Array, groups: Groups, is_x: bool) -> Indices:
     """The places, ascending, of the values (n,) such as -999 that stand far from the rest of their series."""
-    if not len(values) or all(abs(end) < _SMALLEST for end in extremes(values)):
+    if not len(values):
+        return _NOWHERE
+    # `extremes` starts sooner, but copies a column that is read-only.
+    ends = (values.min(), values.max()) if len(values) > BLOCK else extremes(values)
+    if all(abs(end) < _SMALLEST for end in ends):
         return _NOWHERE
     starts = groups.offsets[:-1]
     ends_in_marker = _is_marker(np.array(_ends(values, starts))).any(axis=0)

@@ -44,6 +44,8 @@ def read_numbers(table: Table, roles: list[str], options: TableOptions) -> dict[
         cells = table.cells[role]
         if role in texts:
             mark = marks[role] or _implied_mark(table, role, texts[role], set(marks.values()))
+            if marks[role] or texts[role].str.contains("[.,]").any():
+                table.readings["decimal mark"] = mark
             cells = _parse(table, role, texts[role], mark)
         columns[role] = _without_numeric_markers(cells, options)
     return columns

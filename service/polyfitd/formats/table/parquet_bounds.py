@@ -21,6 +21,7 @@ _FIX = "Write larger row groups and pages, or fewer columns."
 class _Thrift:
     def __init__(self, data: bytes, limits: ReadLimits) -> None:
         self._data, self._deadline, self._count, self.at = data, limits.deadline, 0, 0
+        self._most = max(_MOST_VALUES, limits.max_body_bytes // 256)  # a limit raised for large files raises this too
 
     def struct(self, depth: int = 0) -> _Struct:
         fields, number = {}, 0
@@ -33,7 +34,7 @@ class _Thrift:
         self._count += 1
         if not self._count % 4096:
             self._deadline.check()
-            check_size(self._count, "entries of Parquet metadata", _MOST_VALUES, "fixed", _FIX)
+            check_size(self._count, "entries of Parquet metadata", self._most, "fixed", _FIX)
         if kind in (4, 5, 6):
             return self._signed()
         if kind in (1, 2, 3):
@@ -76,7 +77,7 @@ class Footer:
             raise ValueError
         self._fields = self._thrift.struct()
         self._leaves = list(_first_leaves(self._fields[2]))
-        counts = [group[3] for group in self._fields[4]]
+        self.group_rows = counts = [group[3] for group in self._fields[4]]
         self.rows: int = sum(counts)
         if self.rows != self._fields[3] or min(counts, default=0) < 0:
             raise ValueError

@@ -25,9 +25,8 @@ _NUMBERS = {int, float, type(None)}
 
 
 def read_records(body: bytes, options: TableOptions, is_batch: bool, limits: ReadLimits) -> Table:
-    is_list = _LIST.match(body) and not _LINE_OF_CELLS.match(body, 0, _LONGEST_ROW)
     columns, header = _Columns(limits), None
-    for rows in (_list_pieces if is_list else _line_pieces)(body):
+    for rows in (_list_pieces if is_one_list(body) else _line_pieces)(body):
         limits.deadline.check()
         if rows and header is None:
             header = _header(rows[0], options)
@@ -46,6 +45,11 @@ def read_records(body: bytes, options: TableOptions, is_batch: bool, limits: Rea
     first = 1 + columns.skipped
     table.place = lambda row: f"Row {row + first}"
     return table
+
+
+def is_one_list(body: bytes) -> bool:
+    """As against a row on each line."""
+    return bool(_LIST.match(body)) and not _LINE_OF_CELLS.match(body, 0, _LONGEST_ROW)
 
 
 def _header(row: object, options: TableOptions) -> list[str]:

@@ -34,7 +34,7 @@ def read_table(
     is_batch = schema is BatchRequest
     if options.group is not None and not is_batch:
         raise invalid("/group", "`group` has no effect here. To fit each group, send the table to /v1/fit/batch.")
-    table = _read(body, body_format, charset, options, is_batch, limits)
+    table = read_body(body, body_format, charset, options, is_batch, limits)
     if "order" not in request:
         raise invalid("/order", "This is required. With a table it goes in the query, as in ?order=2.")
     limits.deadline.check()
@@ -42,7 +42,7 @@ def read_table(
     return beside_points(schema, request), dataset
 
 
-def _read(
+def read_body(
     body: bytes, kind: str, charset: str | None, options: TableOptions, is_batch: bool, limits: ReadLimits
 ) -> Table:
     called, idle = _KINDS[kind]

@@ -126,6 +126,7 @@ def _from_unix(table: Table, numbers: Array, tick: int) -> Microseconds:
 
 def _seconds(table: Table, cells: pl.Series, deadline: Deadline) -> Array:
     """Since midnight, or since a stopwatch started."""
+    table.readings["time format"] = "clock"
     times, is_cut = _read(cells, deadline, *grammar.DATELESS)
     if _count_unread(times) > cells.null_count():
         in_minutes, _ = _read(cells, deadline, grammar.TWO_FIELDS)
@@ -196,6 +197,7 @@ def _in_best_spelling(table: Table, cells: pl.Series, dates: list[str], deadline
     unread = {name: _count_unread(times) for name, (times, _) in readings.items()}
     best = min(dates, key=unread.__getitem__)
     times, table.is_cut = readings.pop(best)
+    table.readings["time format"] = best
     rivals = {name: other for name, (other, _) in readings.items() if unread[name] == unread[best]}
     if "%y" in best:
         times = strptime.closest_centuries(times)

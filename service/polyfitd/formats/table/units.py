@@ -51,6 +51,7 @@ def without_unit(table: Table, key: str, cells: pl.Series) -> pl.Series:
         return numbers
     counts = units.drop_nulls().to_frame().group_by("unit", maintain_order=True).len()
     usual = counts["unit"][counts["len"].arg_max() or 0]
+    table.readings[f"unit of {key}"] = usual
     is_other = units.ne(usual).fill_null(False)
     if not is_other.any():
         return numbers
