@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from polyfitd.settings import Settings
 from tests.support.calls import ROOT
 
-PAGES = ["README.md", "docs/recipes.md", "docs/tables.md", "docs/library.md"]
+PAGES = ["README.md", "docs/recipes.md", "docs/tables.md", "docs/library.md", "docs/fleets.md"]
 
 
 def is_excerpt(shown, actual):
@@ -27,15 +28,15 @@ def is_excerpt(shown, actual):
 def test_the_commands_give_what_the_page_shows(server, tmp_path, page):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     text = (ROOT / page).read_text(encoding="utf-8").replace("localhost:8000", f"127.0.0.1:{server.port}")
-    variables, output, checked = "", "", 0
+    preamble, output, checked = f'polyfitd() {{ {shlex.quote(sys.executable)} -m polyfitd "$@"; }}\n', "", 0
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "json":
             assert is_excerpt(json.loads(block), json.loads(output)), output[:2000]
             checked += 1
-        elif language == "python" or "curl" in block:
-            command = [sys.executable, "-c", block] if language == "python" else ["bash", "-ec", variables + block]
+        elif language == "python" or "curl" in block or "polyfitd fit" in block:
+            command = [sys.executable, "-c", block] if language == "python" else ["bash", "-ec", preamble + block]
             output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-            variables += "".join(re.findall(r"^[A-Z]+='[^']*'\n", block))
+            preamble += "".join(re.findall(r"^[A-Z]+='[^']*'\n", block))
     assert checked
     assert all(picture.read_bytes().startswith(b"\x89PNG") for picture in tmp_path.glob("*.png"))
 
