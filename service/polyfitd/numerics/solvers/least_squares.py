@@ -8,8 +8,8 @@ import numpy as np
 
 from polyfitd.numerics.failure import Figures
 from polyfitd.numerics.kernels.normal_equations import correct
-from polyfitd.numerics.kernels.records import DONE, INTERPOLATE, REFINE, REFLECT
-from polyfitd.numerics.linear.constraints import Subspace
+from polyfitd.numerics.kernels.records import DONE, INTERPOLATE, REFINE, REFLECT, Status
+from polyfitd.numerics.linear.constraints import UNCONSTRAINED, Subspace
 from polyfitd.numerics.linear.design import Design
 from polyfitd.numerics.linear.interpolation import interpolate_exactly
 from polyfitd.numerics.linear.reflections import solve_by_reflections
@@ -28,6 +28,8 @@ def least_squares(design: Design, summary: Summary, subspace: Subspace, figures:
 def _refine(solution: Solution) -> None:
     system, needs = solution.system, solution.system.states["needs"]
     if not system.is_determined:
+        if system.subspace is UNCONSTRAINED and len(solution.design.x):
+            _fail_short_series(solution)
         solution.for_each(lambda one: solve_by_reflections(one.design, one.system), np.flatnonzero(needs == REFLECT))
         system.expand()
     sums, frames, directions, unfinished = system.summary.sums, solution.design.frames, system.subspace.directions, 1
@@ -37,6 +39,15 @@ def _refine(solution: Solution) -> None:
         system.expand()
     if solution.report():
         solution.for_each(_interpolate, np.flatnonzero(needs == INTERPOLATE))
+
+
+def _fail_short_series(solution: Solution) -> None:
+    """A fleet may hold a million of these, which would take too long one at a time."""
+    x, frames, states = solution.design.x, solution.design.frames, solution.system.states
+    short = np.flatnonzero((states["needs"] == REFLECT) & (frames["count"] < frames["terms"]))
+    states["needs"][short], states["status"][short] = DONE, Status.TOO_FEW_X
+    for s, (start, stop) in zip(short.tolist(), frames[["start", "stop"]][short].tolist(), strict=True):
+        solution.figures[s] = (distinct := len(set(x[start:stop].tolist()))), distinct - 1
 
 
 def _interpolate(one: Solution) -> None:
