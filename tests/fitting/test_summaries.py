@@ -106,11 +106,13 @@ def test_a_fit_has_eight_digits_or_is_refused(seed):
     x = np.append(random.uniform(0, 10.0 ** -random.uniform(0, 4), 60), 1.0)
     y, order = np.cos(x / x[:-1].max()) + random.normal(0, 0.01, 61), int(random.integers(2, 10))
     try:
-        found = (polyfitd.summary(x[:30], y[:30], order) + polyfitd.summary(x[30:], y[30:], order)).fit()
+        found = (polyfitd.summary(x[:30], y[:30], order) + polyfitd.summary(x[30:], y[30:], order)).fit().coefficients
     except Refusal as refusal:
-        assert refusal.code == "ill_conditioned"
+        found = refusal.code
+    if isinstance(found, str):
+        assert found == "ill_conditioned"
     else:
-        np.testing.assert_allclose(found.coefficients, polyfitd.fit(x, y, order).coefficients, rtol=1e-8)
+        np.testing.assert_allclose(found, polyfitd.fit(x, y, order).coefficients, rtol=1e-8)
 
 
 def test_too_few_distinct_x_are_refused():
