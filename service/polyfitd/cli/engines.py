@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -64,12 +65,19 @@ def on_dask(parts: list[Part], job: Job, address: str) -> Tally | None:
         cluster = address
         if address == "local":
             settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-            cluster = stack.enter_context(dask.LocalCluster(n_workers=CORES, threads_per_worker=1, **settings))
+            # Workers inherit this, so that Ctrl-C reaches only us, and we close them in order.
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            try:
+                cluster = stack.enter_context(dask.LocalCluster(n_workers=CORES, threads_per_worker=1, **settings))
+            finally:
+                signal.signal(signal.SIGINT, handler)
         try:
             client = stack.enter_context(dask.Client(cluster))
         except (OSError, ValueError) as error:
             detail = f"No Dask scheduler answers: {error}. Give --scheduler as local, or as tcp://host:8786."
             raise Refusal("invalid_request", detail) from None
+        if address == "local" and hasattr(os, "setpgrp"):
+            client.run(os.setpgrp)  # out of Ctrl-C's reach, since polars will listen for it even so
         level = client.map(summarise, parts, job=job, pure=False)
         finished = dask.as_completed(level)  # it lets go of each, so that workers can too
         while len(level) > 1:
