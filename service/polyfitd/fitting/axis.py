@@ -1,6 +1,6 @@
 """The caller's x, numbers or times, to and from the numbers that a polynomial is in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -9,6 +9,7 @@ from polyfitd.numerics.arrays import Array, Indices, every
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
 from polyfitd.schemas.scalars import TimeUnit
+from polyfitd.schemas.transform import TransformName
 
 MICROSECONDS: dict[TimeUnit, float] = {"second": 1e6, "minute": 6e7, "hour": 3.6e9, "day": 8.64e10, "year": 3.15576e13}
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64("9999-12-30", "us")  # orjson writes none later
@@ -23,6 +24,8 @@ class Axes:
 
     origins: Positions | None = None
     unit: TimeUnit = "day"
+    x_transform: TransformName | None = None
+    y_transform: TransformName | None = None
 
     def x_in(self, positions: Positions, pointer: str) -> Array:
         """k positions as numbers: (S, k), or (1, k) where they are the same for every polynomial."""
@@ -44,7 +47,7 @@ class Axes:
         return microseconds / MICROSECONDS[self.unit]
 
     def one(self, series: int) -> "Axes":
-        return self if self.origins is None else Axes(self.origins[series : series + 1], self.unit)
+        return self if self.origins is None else replace(self, origins=self.origins[series : series + 1])
 
     def one_x_in(self, position: float | datetime, pointer: str) -> Array:
         return self.x_in(np.array([position], TIME if isinstance(position, datetime) else float), pointer)

@@ -15,6 +15,7 @@ from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
 from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.fitting.questions import question
+from polyfitd.fitting.transforms import TRANSFORMS
 from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array, Mask, require_finite
 from polyfitd.numerics.generators import Truth
@@ -125,10 +126,16 @@ class Fit:
         self._require_points("residuals")
         frame, fits = self.frame, self.fits
         residuals = fits.solution.residuals[frame.start : frame.stop]
-        if frame.y_scale != 1:
+        if fits.points.axes.y_transform:
+            _ = self.figures  # which refuses a residual that overflows
+            residuals = fits.untransformed_residuals[frame.start : frame.stop]
+        elif frame.y_scale != 1:
             residuals = residuals * frame.y_scale
         if self.is_used is not None and fits.points.is_complete is not None:
             residuals, is_left_out = self.in_input_order(residuals), fits.points.is_complete[self.rows] & ~self.is_used
+            if name := fits.points.axes.x_transform:  # where the curve has no value, a point has no residual
+                with np.errstate(all="ignore"):
+                    is_left_out &= np.isfinite(TRANSFORMS[name].forward(fits.dataset.x[self.rows]))
             if is_left_out.any():
                 x = self.polynomial.axis.numbers(fits.dataset.x[self.rows][is_left_out], "/points/x")
                 with np.errstate(over="ignore"):
@@ -140,8 +147,9 @@ class Fit:
     @property
     def formula(self) -> str | None:
         if self.figures.concerns & _LOSES_PRECISION:
-            return str(self.centred_formula) if self.centred_formula else None
-        return str(Formula(self.fits.solution.powers[self.index, : self.frame.terms].tolist(), self.frame.origin))
+            return self.centred_formula and self.centred_formula.text(self.fits.points.axes)
+        powers = self.fits.solution.powers[self.index, : self.frame.terms].tolist()
+        return Formula(powers, self.frame.origin).text(self.fits.points.axes)
 
     @property
     def statistics(self) -> replies.Statistics:
@@ -325,8 +333,11 @@ class Fit:
             raise AttributeError(f"A fit of summaries has no {name}: they need the points themselves.")
 
     def _distance(self, chebyshev: Array, truth: Truth) -> float:
-        x = np.linspace(*(domain := (self.frame.low, self.frame.high)), _TRUTH_SAMPLES)
-        return math.hypot(*chebyshev_values(chebyshev, domain, x, self.fits.deadline) - truth(x)) / math.sqrt(len(x))
+        axes, domain = self.fits.points.axes, (self.frame.low, self.frame.high)
+        low, high = axes.x_out(np.array(domain)).tolist()
+        x = np.linspace(low, high, _TRUTH_SAMPLES)
+        fitted = axes.y_out(chebyshev_values(chebyshev, domain, axes.x_in(x, "")[0], self.fits.deadline))
+        return math.hypot(*fitted - truth(x)) / math.sqrt(len(x))
 
 
 def _fit_again(dataset: Dataset, options: FitOptions, index: int, *summarised: Any) -> Fit:

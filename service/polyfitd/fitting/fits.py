@@ -10,13 +10,14 @@ from polyfitd.deadline import Deadline
 from polyfitd.fitting.dataset import Dataset
 from polyfitd.fitting.messages import word_failure
 from polyfitd.fitting.points import Points
-from polyfitd.fitting.polynomials import Polynomials
+from polyfitd.fitting.polynomials import Polynomials, Weighting
+from polyfitd.fitting.transforms import TRANSFORMS, transformed
 from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.failure import Figures, Unsolvable
 from polyfitd.numerics.inference.order_choice import Candidates, choose_order
 from polyfitd.numerics.inference.statistics import Description
-from polyfitd.numerics.kernels.records import Status
+from polyfitd.numerics.kernels.records import Records, Status
 from polyfitd.numerics.kernels.statistics import Concern
 from polyfitd.numerics.linear.constraints import UNCONSTRAINED, Constraints, Subspace
 from polyfitd.numerics.linear.solution import Solution
@@ -86,11 +87,26 @@ class Fits:
         figures = self.solution.figures.get(series, ())
         return self.points.faults.get(series) or word_failure(status, figures, terms, count, self.options)
 
+    @property
+    def weighting(self) -> Weighting:
+        return self.options.weighting or self.dataset.weighting
+
+    @lazy
+    def untransformed_residuals(self) -> Array:
+        """With a transform of y: the residual of each point used, in the caller's units."""
+        frames, is_used, name = self.points.design.frames, self.points.is_used, self.points.axes.y_transform
+        assert name
+        y = self.dataset.y if is_used is None else self.dataset.y[is_used]
+        with np.errstate(all="ignore"):
+            return TRANSFORMS[name].miss(y, self.solution.residuals * frames["y_scale"].repeat(frames["count"])) + 0.0
+
     @lazy
     def description(self) -> Description:
         description = Description.of(self.solution, self.dataset.sigma is not None)
-        if not self.has_points and self.dataset.weighting != "none":
+        if not self.has_points and self.weighting != "none":
             description.figures["rmse"] = math.nan
+        if self.points.axes.y_transform:
+            self._restate_errors(description.figures)
         if (dropped := self.points.dropped) is not None:
             description.figures["dropped"] = dropped
             description.figures["concerns"][dropped > 0] |= Concern.POINTS_DROPPED.value
@@ -101,13 +117,25 @@ class Fits:
         described = self.description
         spreads = Spreads(described.model_factor, described.readings[0], described.readings[1])
         series = Series(self.solution.model, described.domains)
-        return Polynomials(series, self.points.axes, spreads, self.dataset.weighting)
+        return Polynomials(series, self.points.axes, spreads, self.weighting)
 
     @lazy
     def coefficient_tables(self) -> Array:
         """As `Description.tabulate` gives them, at the confidence of the options."""
         assert self.polynomials.spreads
         return self.description.tabulate(self.polynomials.spreads.quantiles(self.options.confidence, self.deadline))
+
+    def _restate_errors(self, figures: Records) -> None:
+        frames, statuses = self.points.design.frames, self.solution.system.states["status"]
+        sizes, has_points = np.abs(self.untransformed_residuals), frames["count"] > 0
+        starts, counts = frames["start"][has_points], frames["count"][has_points]
+        with np.errstate(all="ignore"):
+            figures["max_error"][has_points] = largest = np.maximum.reduceat(sizes, starts)
+            shares = sizes / np.where(largest > 0, largest, 1).repeat(counts)  # whose squares cannot overflow
+            figures["mae"][has_points] = largest * (np.add.reduceat(shares, starts) / counts)
+            figures["rmse"][has_points] = largest * np.sqrt(np.add.reduceat(shares**2, starts) / counts)
+        has_overflow = (statuses == Status.OK) & ~np.isfinite(figures["max_error"])
+        figures["has_overflow"][has_overflow], statuses[has_overflow] = True, Status.RSS_OVERFLOWS
 
     def _constraints_of(self, series: int) -> Constraints:
         options, origins = self.options, self.points.axes.origins
@@ -117,7 +145,11 @@ class Fits:
                 return x if isinstance(x, float) else math.nan  # a mismatch, for which every series has a fault
             return self.points.axes.one(series).one_x_in(x, "").item()
 
-        through = [(number(x), y) for x, y in options.through or ()]
+        axes = self.points.axes
+        through = [
+            (transformed(axes.x_transform, number(x)), transformed(axes.y_transform, y))
+            for x, y in options.through or ()
+        ]
         return Constraints(options.held, through, options.ridge, options.ridge_intercept)
 
 
@@ -134,7 +166,8 @@ def _choose_loss(options: FitOptions) -> Loss | None:
         case "closed_form", "squared", None:
             return None
         case "closed_form", "squared", direction:
-            return Monotonic(1.0 if direction == "increasing" else -1.0)
+            is_reversed = _is_falling(options, "x") != _is_falling(options, "y")
+            return Monotonic(1.0 if (direction == "increasing") != is_reversed else -1.0)
         case "closed_form", "absolute", None:
             return Quantile()
         case "closed_form", "huber", None:
@@ -145,6 +178,12 @@ def _choose_loss(options: FitOptions) -> Loss | None:
             settings = DescentSettings(**dict(options.gradient_descent or DEFAULT_DESCENT))
             return Descent(settings, options.loss == "squared")
     raise AssertionError("the schema allows a pairing that has no solver")
+
+
+def _is_falling(options: FitOptions, column: str) -> bool:
+    """Whether the transform of that column reverses its order."""
+    name = getattr(options.transform, column, None)
+    return name is not None and TRANSFORMS[name].is_falling
 
 
 def _require_through_points(one: Solution) -> None:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
+from polyfitd.fitting.axis import Axes
+from polyfitd.fitting.transforms import TRANSFORMS
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.kernels.formula import reproduces
 from polyfitd.numerics.kernels.powers import to_powers
@@ -29,13 +31,15 @@ class Formula(NamedTuple):
                 return cls(powers.tolist(), centre, scale)
         return None
 
-    def __str__(self) -> str:
+    def text(self, axes: Axes) -> str:
         # orjson writes the shortest digits that read back exactly, as repr does, at a tenth of the cost.
         numbers = orjson.dumps([float(self.centre), self.scale, *self.powers]).decode()[1:-1].split(",")
         centre, scale, *lower, top = [
             text if text[0] != "-" else "0.0" if text == "-0.0" else f"({text})" for text in numbers
         ]
-        variable = f"(x - {centre})" if self.centre else "x"
+        x = TRANSFORMS[axes.x_transform].forward_text if axes.x_transform else "x"
+        variable = f"({x} - {centre})" if self.centre else x
         if self.scale != 1:
             variable = f"({variable} * {scale})"
-        return f" + {variable} * (".join(lower) + f" + {variable} * {top}" + ")" * (len(lower) - 1) if lower else top
+        text = f" + {variable} * (".join(lower) + f" + {variable} * {top}" + ")" * (len(lower) - 1) if lower else top
+        return TRANSFORMS[axes.y_transform].inverse_text.format(text) if axes.y_transform else text

@@ -1,6 +1,6 @@
 """Which of the caller's points the fits use, and the way back to their input order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.axis import Axes
 from polyfitd.fitting.dataset import Dataset
-from polyfitd.numerics.arrays import Indices, Mask
+from polyfitd.fitting.transforms import TRANSFORMS, rule_weights, transformed
+from polyfitd.numerics.arrays import Array, Indices, Mask
 from polyfitd.numerics.linear.design import NO_WEIGHTS, Design
 from polyfitd.refusal import Fault, invalid
 from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.fit import FitOptions
+from polyfitd.schemas.transform import TransformSpec
 
 _NUMBERS = Axes()
 
@@ -37,27 +39,42 @@ class Points:
         weights = dataset.sigma if is_sigma else dataset.weights
         origin, is_times = options.origin if type(options.origin) is float else 0.0, x.dtype.kind == "M"
         settings = options.highest_order + 1, origin, deadline
-        mismatch = find_mismatch(is_times, options)
-        if not (is_times or mismatch or dataset.faults) and options.x_min is None is options.x_max:
+        mismatch = find_mismatch(is_times, weights is not None, options)
+        is_restated = bool(options.weighting or options.transform) and not mismatch
+        if not (is_times or mismatch or dataset.faults or is_restated) and options.x_min is None is options.x_max:
             design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
             if design:
                 return cls(design, _NUMBERS, {})
 
-        is_used, is_complete, faults = _sift(dataset, options, mismatch)
+        faults = _Faults(dataset)
+        is_used, is_complete = _sift(dataset, options, mismatch, faults)
+        axes = _NUMBERS
+        if is_restated:
+            with np.errstate(all="ignore"):
+                x, y, weights = _restate(dataset, options, is_used, faults)
+            if transform := options.transform:
+                axes = Axes(x_transform=transform.x, y_transform=transform.y)
+        for s in faults:
+            is_used[offsets[s] : offsets[s + 1]] = False
         dropped = np.diff(np.flatnonzero(~is_complete).searchsorted(offsets))
         if len(unused := np.flatnonzero(~is_used)):
             x, y, offsets = x[is_used], y[is_used], offsets - unused.searchsorted(offsets)
             weights = None if weights is None else weights[is_used]
-        axes = _NUMBERS
         if is_times:
-            axes = Axes(_origins(x, offsets, options), options.time_unit)
+            axes = replace(axes, origins=_origins(x, offsets, options), unit=options.time_unit)
             x = axes.elapsed(x, np.diff(offsets))
         design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
         assert design
-        return cls(design, axes, faults, is_used if len(unused) else None, is_complete, dropped)
+        return cls(design, axes, dict(faults), is_used if len(unused) else None, is_complete, dropped)
 
 
-def find_mismatch(is_times: bool, options: FitOptions) -> Fault | None:
+def find_mismatch(is_times: bool, has_weights: bool, options: FitOptions) -> Fault | None:
+    if options.weighting and has_weights:
+        return invalid("/weighting", "`weighting` does not combine with `weights` or `sigma`. Remove one.").fault
+    if is_times and "x" in (options.weighting or ""):
+        return invalid("/weighting", "Times have no 1/x. Weigh by y, or send x as numbers.").fault
+    if is_times and options.transform and options.transform.x:
+        return invalid("/transform/x", "Times cannot be transformed. Remove it, or send x as numbers.").fault
     if is_times and isinstance(options.origin, float):
         return invalid("/origin", "`origin` is a number, but `x` is times. Send a time such as 2024-01-01.").fault
     if not is_times and isinstance(options.origin, datetime):
@@ -67,6 +84,12 @@ def find_mismatch(is_times: bool, options: FitOptions) -> Fault | None:
     if not is_times and options.time_unit != "day":
         detail = "`time_unit` has no effect when `x` is numbers. Remove it, or send x as ISO 8601 times."
         return invalid("/time_unit", detail).fault
+    names = (options.transform.x, options.transform.y) if options.transform else ()
+    for place, name in enumerate(names):
+        for index, point in enumerate(options.through or ()):
+            if name and isinstance(value := point[place], float) and not np.isfinite(transformed(name, value)):
+                detail = f"`transform` cannot take the {name} of {value}. Choose another point."
+                return invalid(f"/through/{index}/{place}", detail).fault
     places = {f"/through/{index}/0": x for index, (x, _) in enumerate(options.through or ())}
     for pointer, x in (*places.items(), ("/x_min", options.x_min), ("/x_max", options.x_max)):
         if x is not None and isinstance(x, datetime) != is_times:
@@ -75,19 +98,24 @@ def find_mismatch(is_times: bool, options: FitOptions) -> Fault | None:
     return None
 
 
-def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None) -> tuple[Mask, Mask, dict[int, Fault]]:
-    """The rows to use, those with no missing value, and the fault of each series that has a bad value."""
-    faults, offsets = dict(dataset.faults), dataset.offsets
+class _Faults(dict[int, Fault]):
+    """The first fault of each series that has one."""
 
-    def refuse(is_bad: Mask, column: str, values: Positions, expected: str) -> None:
-        rows = np.flatnonzero(is_bad)
-        series, firsts = np.unique(offsets.searchsorted(rows, "right") - 1, return_index=True)
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset.faults)
+        self._dataset = dataset
+
+    def refuse(self, is_bad: Mask, column: str, values: Positions, expected: str) -> None:
+        rows, dataset = np.flatnonzero(is_bad), self._dataset
+        series, firsts = np.unique(dataset.offsets.searchsorted(rows, "right") - 1, return_index=True)
         for s, row in zip(series.tolist(), rows[firsts].tolist(), strict=True):
-            found = "missing" if np.isnan(values[row]) else values[row]
-            faults.setdefault(
-                s, dataset.source.blame(column, dataset.first_row + row, f"{column} is {found}, and {expected}.")
-            )
+            detail = f"{column} is {'missing' if np.isnan(values[row]) else values[row]}, and {expected}."
+            self.setdefault(s, dataset.source.blame(column, dataset.first_row + row, detail))
 
+
+def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None, faults: _Faults) -> tuple[Mask, Mask]:
+    """The rows to use, and those with no missing value."""
+    refuse = faults.refuse
     is_complete = np.ones(len(dataset.y), bool)
     for name, values in ("x", dataset.x), ("y", dataset.y), ("weights", dataset.weights), ("sigma", dataset.sigma):
         if values is not None and not (is_finite := np.isfinite(values)).all():
@@ -104,13 +132,38 @@ def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None) -> tupl
         refuse(dataset.weights < 0, "weights", dataset.weights, "must be 0 or more")
         is_used &= dataset.weights > 0
     if mismatch:
-        faults = dict.fromkeys(np.flatnonzero(np.diff(offsets)).tolist(), mismatch) | faults
+        faults.update(dict.fromkeys(np.flatnonzero(np.diff(dataset.offsets)).tolist(), mismatch) | faults)
     for end, is_within in (options.x_min, np.greater_equal), (options.x_max, np.less_equal):
         if end is not None and not mismatch:
             is_used &= is_within(dataset.x, np.array(end, dataset.x.dtype))
-    for s in faults:
-        is_used[offsets[s] : offsets[s + 1]] = False
-    return is_used, is_complete, faults
+    return is_used, is_complete
+
+
+def _restate(
+    dataset: Dataset, options: FitOptions, is_used: Mask, faults: _Faults
+) -> tuple[Positions, Array, Array | None]:
+    """Every row's x, y, and weight or sigma, under `weighting` and `transform`."""
+    columns, spec = {"x": dataset.x, "y": dataset.y}, options.transform or TransformSpec()
+    weights = dataset.weights if dataset.sigma is None else dataset.sigma
+    if rule := options.weighting:
+        weights, column = rule_weights(rule, dataset.x, dataset.y), rule[2]
+        expected = f"its weight of {rule} must be finite and above 0. Leave the point out, or change `weighting`"
+        faults.refuse(is_used & ~((weights > 0) & (weights < np.inf)), column, columns[column], expected)
+    for column, name in ("x", spec.x), ("y", spec.y):
+        if name and len(used := np.flatnonzero(is_used)):
+            given, transform = columns[column], TRANSFORMS[name]
+            columns[column] = transform.forward(given)
+            is_bad = ~np.isfinite(columns[column])
+            if transform.is_falling:  # across 0 the curve would have a pole
+                firsts = used[used.searchsorted(dataset.offsets[:-1]).clip(max=len(used) - 1)]
+                is_bad |= (given < 0) != (given[firsts] < 0).repeat(np.diff(dataset.offsets))
+            expected = f'`transform.{column}: "{name}"` needs values {transform.expected}. Leave the point out'
+            faults.refuse(is_used & is_bad, column, given, expected)
+    if spec.y and dataset.sigma is not None:
+        weights = dataset.sigma * np.abs(TRANSFORMS[spec.y].slope(dataset.y))
+        expected = f"there `sigma` cannot be carried through `{spec.y}`. Leave the point out"
+        faults.refuse(is_used & ~((weights > 0) & (weights < np.inf)), "y", dataset.y, expected)
+    return columns["x"], columns["y"], weights
 
 
 def _origins(times: Positions, offsets: Indices, options: FitOptions) -> Positions:

@@ -16,8 +16,9 @@ from polyfitd.numerics.polynomial.roots import solve
 from polyfitd.numerics.polynomial.series import Series
 from polyfitd.schemas.columns import Positions
 from polyfitd.schemas.evaluation import Evaluate, Invert, Measurements
+from polyfitd.schemas.transform import WeightingRule
 
-Weighting = Literal["none", "weights", "sigma"]
+Weighting = Literal["none", "weights", "sigma"] | WeightingRule
 
 _UNKNOWN, _ONE = np.empty(0), np.ones(1)
 

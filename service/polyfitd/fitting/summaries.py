@@ -40,9 +40,8 @@ class Summaries:
         plain = options.model_copy(update={"origin": None, "through": None, "time_unit": unit})
         points = Points.of(dataset, plain, deadline)
         dropped = np.zeros(len(dataset.offsets) - 1, np.int64) if points.dropped is None else points.dropped
-        return cls(
-            Summary.standing_alone(points.design), dataset.weighting, points.axes.origins, dropped, points.faults
-        )
+        weighting = options.weighting or dataset.weighting
+        return cls(Summary.standing_alone(points.design), weighting, points.axes.origins, dropped, points.faults)
 
     @classmethod
     def merged(cls, parts: Sequence["Summaries"], owners: Sequence[Indices], count: int) -> "Summaries":
@@ -87,7 +86,7 @@ class Summaries:
             raise invalid("/order", f"`summaries` serve orders up to {self.order}. Lower it, or summarise again.")
         terms = min(options.highest_order, self.order) + 1
         options = options.model_copy(update={"residuals": False, "x_min": None, "x_max": None})
-        mismatch = find_mismatch(self.origins is not None, options)
+        mismatch = find_mismatch(self.origins is not None, False, options)
         weights, sigma = (_NOTHING if self.weighting == kind else None for kind in ("weights", "sigma"))
         for first, last in runs_of_series(len(self), terms, deadline):
             summary = self.summary.part(slice(first, last), terms)

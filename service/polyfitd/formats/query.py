@@ -15,12 +15,14 @@ from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import Curve, FitOptions, Selection
 from polyfitd.schemas.keywords import validate_cached
 from polyfitd.schemas.table import TableOptions
+from polyfitd.schemas.transform import TransformSpec
 
 Query = list[tuple[str, str]]
 
 NESTED: dict[str, type[Schema]] = {
     "gradient_descent": GradientDescent,
     "selection": Selection,
+    "transform": TransformSpec,
     "curve": Curve,
     "evaluate": Evaluate,
     "invert": Invert,

@@ -25,6 +25,7 @@ from polyfitd.schemas.scalars import (
     TimeUnit,
 )
 from polyfitd.schemas.summary import StoredSummary
+from polyfitd.schemas.transform import TransformSpec, WeightingRule
 
 _Request = TypeVar("_Request", bound=Schema)
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
@@ -80,6 +81,10 @@ class FitOptions(Schema):
     loss: Literal["squared", "absolute", "huber", "bisquare"] = Field(
         "squared", description="What to minimise. The last three resist outliers; descent takes the first two."
     )
+    weighting: WeightingRule | None = Field(
+        None, description="Weigh each point by this rule. The model keeps it, for bands and unknowns."
+    )
+    transform: TransformSpec | None = Field(None, description="Fit the log, reciprocal or root of x or y.")
     origin: Position | None = Field(
         None,
         description="`coefficients` are of powers of `x - origin`: set it for years and Unix times. "
@@ -213,6 +218,7 @@ class FitRequest(FitOptions):
         if self.points is None:
             self.forbid(("missing",), "has no effect without `points`")
         if self.summaries:
+            self.forbid(("weighting",), "cannot weigh the points of `summaries`")
             self.forbid(("x_min", "x_max"), "cannot pick among the points of `summaries`")
         return self
 
@@ -246,7 +252,7 @@ def needs_points(options: FitOptions) -> str | None:
     """The name of an option that summaries cannot serve."""
     if options.selection and options.selection.criterion == "cv":
         return "selection.criterion"
-    return next(iter(options.changed("method", "loss", "diagnostics")), None)
+    return next(iter(options.changed("method", "loss", "transform", "diagnostics")), None)
 
 
 class Series(Schema):
