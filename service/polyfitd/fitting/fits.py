@@ -170,6 +170,8 @@ def _choose_loss(options: FitOptions) -> Loss | None:
             return Monotonic(1.0 if (direction == "increasing") != is_reversed else -1.0)
         case "closed_form", "absolute", None:
             return Quantile()
+        case "closed_form", "quantile", None if options.quantile:
+            return Quantile(1 - options.quantile if _is_falling(options, "y") else options.quantile)
         case "closed_form", "huber", None:
             return Huber()
         case "closed_form", "bisquare", None:

@@ -78,9 +78,11 @@ class FitOptions(Schema):
     order: OrderOrAuto = Field(description='The highest power, from 0 to 50, or `"auto"` to choose it.')
     method: Literal["closed_form", "gradient_descent"] = Field("closed_form", description="How to find the fit.")
     gradient_descent: GradientDescent | None = Field(None, description="The settings of that method.")
-    loss: Literal["squared", "absolute", "huber", "bisquare"] = Field(
-        "squared", description="What to minimise. The last three resist outliers; descent takes the first two."
+    loss: Literal["squared", "absolute", "huber", "bisquare", "quantile"] = Field(
+        "squared",
+        description="What to minimise. `absolute`, `huber` and `bisquare` resist outliers. Descent has the first two.",
     )
+    quantile: Probability | None = Field(None, description="With that loss, the share of the points below the curve.")
     weighting: WeightingRule | None = Field(
         None, description="Weigh each point by this rule. The model keeps it, for bands and unknowns."
     )
@@ -144,6 +146,10 @@ class FitOptions(Schema):
             _forbid_settings("gradient_descent", self.gradient_descent, '`method: "closed_form"`')
         if self.loss != "squared":
             self.forbid(("monotonic", "ridge"), f'does not combine with `loss: "{self.loss}"`')
+        if self.loss != "quantile":
+            self.forbid(("quantile",), 'has no effect without `loss: "quantile"`')
+        elif self.quantile is None:
+            raise FieldError(("quantile",), '`loss: "quantile"` needs `quantile`, such as 0.9 for 90% below the curve')
         if self.order == "auto":
             self.forbid(("method", "loss", "ridge", "monotonic"), 'does not combine with `order: "auto"`')
         elif self.selection:
@@ -162,7 +168,7 @@ class FitOptions(Schema):
     def _check_descent(self) -> None:
         conflicts = {
             "monotonic": self.monotonic is not None,
-            "loss": self.loss in REWEIGHTED_LOSSES,
+            "loss": self.loss not in ("squared", "absolute"),
             "through": bool(self.through),
             "fixed": self.held not in ({}, {0: 0}),
         }
