@@ -38,6 +38,10 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             "A parabola through four points",
             {"points": {"x": [0, 1, 2, 3], "y": [1, 6, 17, 34]}, "order": 2},
         ),
+        "detection_limits": (
+            "A calibration: recoveries, detection limits and an unknown",
+            {"points": _CALIBRATION, "order": 1, "calibration": {}, "invert": {"y": [0.5]}},
+        ),
         "sine_order_3": (
             "Noisy sine, order 3: a fair fit",
             {"generator": _SINE, "order": 3, "curve": _HUNDREDTHS},

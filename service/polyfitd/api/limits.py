@@ -93,6 +93,9 @@ class Demand:
         self.seconds += solving
         self.iterating_seconds += iterating
         self.seconds += 2e-9 * terms**2 * (samples * options.bands + points * options.diagnostics)
+        if options.calibration:
+            self.reply_values += 2 * points + 10 * series
+            self.seconds += solving + _calibration_seconds(terms, series, points)
         for each in own:
             if each.evaluate:
                 self._add_evaluation(each.evaluate, 1, terms)
@@ -115,6 +118,9 @@ class Demand:
         answers = values * (3 if evaluate and evaluate.bands else 1) + 3 * solutions
         self.reply_values += series * (_NUMBERS_IN_ANY_ROW + 2 * terms + answers)
         self.seconds, self.iterating_seconds = _solving_seconds(options, terms, series, self.points, _SECONDS_FOR_A_ROW)
+        if options.calibration:
+            self.reply_values += 8 * series
+            self.seconds = 2 * self.seconds + _calibration_seconds(terms, series, self.points)
         self.seconds += 1e-4 * answers + series * (3e-9 * values * terms**2 + solutions * (1e-6 + 2e-7 * terms**3))
 
     def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
@@ -127,6 +133,11 @@ class Demand:
     def _add_inversion(self, question: Invert, series: int, terms: int) -> None:
         self.samples += series * len(question.y)
         self.seconds += series * (5e-5 + (1 + len(question.y)) * (2e-6 + 1e-7 * terms**3))
+
+
+def _calibration_seconds(terms: int, series: int, points: int) -> float:
+    """Besides the fit of the next order."""
+    return series * (5e-4 + 1e-7 * terms**3) + points * (5e-7 + 2e-8 * terms**2)
 
 
 def _solving_seconds(options: FitOptions, terms: int, series: int, points: int, overhead: float) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.calibration import calibrate
 from polyfitd.fitting.dataset import Dataset, OwnQuestions
 from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.formula import Formula
@@ -26,6 +27,7 @@ from polyfitd.numerics.polynomial.series import chebyshev_values
 from polyfitd.refusal import Refusal
 from polyfitd.schemas import replies
 from polyfitd.schemas.answers import EvaluateReply, InvertReply, Notice, SampledCurve
+from polyfitd.schemas.calibration import Calibration
 from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import DEFAULT_SELECTION, Curve, CurveWithBands, FitOptions
 
@@ -253,6 +255,12 @@ class Fit:
             found.robust_weights = self.in_input_order(solution.robust_weights[self.frame.start : self.frame.stop])
         return found
 
+    @lazy
+    def calibration(self) -> Calibration:
+        self._require_points("calibration")
+        _ = self.figures  # which refuses an uncertainty that overflows
+        return calibrate(self.fits, self.index)
+
     def reply(self) -> replies.FitReply:
         """What the options ask for, with the answer first."""
         fits, options = self.fits, self.fits.options
@@ -264,6 +272,8 @@ class Fit:
             reply.evaluation = self.evaluation
         if self._own.invert or options.invert:
             reply.inversion = self.inversion
+        if options.calibration:
+            reply.calibration = self.calibration
         if (columns := fits.dataset.columns) and not fits.dataset.ids:
             reply.columns, reply.warnings = dict(columns), [*self.warnings, *fits.dataset.warnings]
         reply.statistics, reply.uncertainty, reply.solver = self.statistics, self.uncertainty, self.solver

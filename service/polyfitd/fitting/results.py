@@ -1,10 +1,11 @@
-"""The fits of a run of series as columns, a row for each. Only a series that fails costs any Python of its own."""
+"""The fits of a run of series as columns, a row for each. Only a failure or a calibration costs Python for each."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from polyfitd.fitting.calibration import calibrate
 from polyfitd.fitting.fit import Fit
 from polyfitd.fitting.fits import Fits
 from polyfitd.numerics.arrays import Indices, Mask
@@ -16,6 +17,13 @@ from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import FitOptions
 
 _STATISTICS = ("rmse", "r_squared", "residual_sd")
+_CALIBRATION = {  # each column's part of the report, and its field there
+    "lack_of_fit_f": ("lack_of_fit", "f_statistic"),
+    "lack_of_fit_p": ("lack_of_fit", "p_value"),
+    "mandel_f": ("mandel", "f_statistic"),
+    "mandel_p": ("mandel", "p_value"),
+    **{f"{name}_limit": ("limits", name) for name in ("decision", "detection", "quantification")},
+}
 _ENDS = ("", "_low", "_high")
 
 
@@ -49,6 +57,8 @@ def result_columns(fits: Fits) -> dict[str, NDArray[Any] | Texts]:
         rows.add_values(fits.options.evaluate)
     if fits.options.invert:
         rows.add_solutions(fits.options.invert)
+    if fits.options.calibration:
+        rows.add_calibrations()
     return rows.columns()
 
 
@@ -100,6 +110,15 @@ class _Rows:
             ]
             self._fail_if_refused((found.flags & flag.OVERFLOW != 0) | self._is_reversed(question), "inversion")
         self._add_answers("x", firsts.reshape(3, len(fits), count))
+
+    def add_calibrations(self) -> None:
+        values = np.full((1 + len(_CALIBRATION), len(self._fits)), np.nan)
+        for series in range(len(self._fits)):
+            if series not in self._faults:
+                report = calibrate(self._fits, series)
+                figures = (getattr(getattr(report, part), name, None) for part, name in _CALIBRATION.values())
+                values[:, series] = report.rse_percent, *figures
+        self._answers |= dict(zip(("rse_percent", *_CALIBRATION), values, strict=True))
 
     def columns(self) -> dict[str, NDArray[Any] | Texts]:
         fits, frames, figures = self._fits, self._fits.points.design.frames, self._fits.description.figures

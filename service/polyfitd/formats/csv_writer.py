@@ -21,7 +21,7 @@ def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
     """One block of rows per kind. A column that a kind does not have is left empty in its rows."""
     options = fit.fits.options
     blocks: dict[str, Mapping[str, object]] = {}
-    if options.residuals or options.diagnostics:
+    if options.residuals or options.diagnostics or options.calibration:
         blocks["point"] = _points(fit, deadline)
     if curve := reply.curve:
         blocks["curve"] = {**vars(curve), "y": None, "fitted": curve.y}
@@ -46,7 +46,10 @@ def _points(fit: Fit, deadline: Deadline) -> dict[str, object]:
     fitted[doubtful] = fit.polynomial.at_numbers(fit.polynomial.axis.numbers(x[doubtful], ""), deadline)
     fitted[np.isinf(fitted)] = np.nan
     diagnostics = vars(fit.diagnostics) if fit.fits.options.diagnostics else {}
-    return {"x": x, "y": y, "fitted": fitted, "residual": residuals, **diagnostics}
+    columns: dict[str, object] = {"x": x, "y": y, "fitted": fitted, "residual": residuals, **diagnostics}
+    if fit.fits.options.calibration:
+        columns |= {name: getattr(fit.calibration, name) for name in ("back_calculated", "recovery_percent")}
+    return columns
 
 
 def _evaluations(answer: EvaluateReply, question: Evaluate) -> dict[str, object]:

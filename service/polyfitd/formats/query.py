@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from polyfitd.refusal import Refusal, excerpt, invalid
 from polyfitd.schemas.base import Schema, pointer, unknown_name
+from polyfitd.schemas.calibration import CalibrationSpec
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import Curve, FitOptions, Selection
@@ -23,6 +24,7 @@ NESTED: dict[str, type[Schema]] = {
     "gradient_descent": GradientDescent,
     "selection": Selection,
     "transform": TransformSpec,
+    "calibration": CalibrationSpec,
     "curve": Curve,
     "evaluate": Evaluate,
     "invert": Invert,

@@ -11,6 +11,7 @@ from polyfitd.schemas.part import Part, about, optional, part, written_as
 
 X = Annotated[float | datetime, written_as(float | datetime)]
 Xs = Annotated[Positions, written_as(list[float | datetime])]
+Gappy = Annotated[Array, written_as(list[float | None])]  # NaN is written as null
 Numbers = Annotated[Array, written_as(list[float])]
 
 ABOUT_WARNINGS = "What to know before you use the answer; usually empty."

@@ -7,6 +7,7 @@ from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
 from polyfitd.refusal import Refusal, excerpt
 from polyfitd.schemas.base import FieldError, Schema, validate
+from polyfitd.schemas.calibration import CalibrationSpec
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, Invert
 from polyfitd.schemas.generator import GeneratorSpec
@@ -118,6 +119,9 @@ class FitOptions(Schema):
     curve: Curve | None = Field(None, description="Where to sample the curve; by default 100 times over the x used.")
     bands: Flag = Field(False, description="Add pointwise confidence and prediction bands to `curve`.")
     diagnostics: Flag = Field(False, description="Add the leverage and influence of each point.")
+    calibration: CalibrationSpec | None = Field(
+        None, description="`{}` adds the standards read back, tests of lack of fit, and detection limits."
+    )
     evaluate: Evaluate | None = Field(
         None, description="Evaluate this fit, as `/v1/evaluate` would; answered in `evaluation`."
     )
@@ -258,7 +262,7 @@ def needs_points(options: FitOptions) -> str | None:
     """The name of an option that summaries cannot serve."""
     if options.selection and options.selection.criterion == "cv":
         return "selection.criterion"
-    return next(iter(options.changed("method", "loss", "transform", "diagnostics")), None)
+    return next(iter(options.changed("method", "loss", "transform", "diagnostics", "calibration")), None)
 
 
 class Series(Schema):

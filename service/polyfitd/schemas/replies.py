@@ -3,13 +3,13 @@
 from typing import Annotated, Any, Literal
 
 from polyfitd.numerics.arrays import Array
-from polyfitd.schemas.answers import ABOUT_WARNINGS, EvaluateReply, InvertReply, Notice, Numbers, SampledCurve, X
+from polyfitd.schemas.answers import ABOUT_WARNINGS, EvaluateReply, Gappy, InvertReply, Notice, Numbers, SampledCurve, X
+from polyfitd.schemas.calibration import Calibration
 from polyfitd.schemas.model import Model
 from polyfitd.schemas.part import Part, about, optional, part, written_as
 from polyfitd.schemas.problem import Problem
 from polyfitd.schemas.summary import StoredSummary
 
-Gappy = Annotated[Array, written_as(list[float | None])]  # NaN is written as null
 Matrix = Annotated[Array, written_as(list[list[float]])]
 
 _ABOUT_COLUMNS = "With a table: the column used for each role, by name, or by position if it has none."
@@ -136,6 +136,7 @@ class FitReply(Part):
     warnings: list[Notice] = about(ABOUT_WARNINGS)
     evaluation: EvaluateReply | None = optional("The answer to `evaluate`.")
     inversion: InvertReply | None = optional("The answer to `invert`.")
+    calibration: Calibration | None = optional("With `calibration`.")
     columns: dict[str, str | int] | None = optional(_ABOUT_COLUMNS)
     statistics: Statistics = about("How well the fit matches the points.")
     uncertainty: Uncertainty | None = about("Of the coefficients; null where the textbook formula does not hold.")
