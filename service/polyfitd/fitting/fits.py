@@ -28,6 +28,7 @@ from polyfitd.numerics.solvers.descent.run import Descent
 from polyfitd.numerics.solvers.descent.settings import DescentSettings
 from polyfitd.numerics.solvers.least_squares import least_squares
 from polyfitd.numerics.solvers.loss import Loss
+from polyfitd.numerics.solvers.minimax import Minimax
 from polyfitd.numerics.solvers.monotonic import Monotonic
 from polyfitd.numerics.solvers.quantile import Quantile
 from polyfitd.numerics.solvers.robust import Bisquare, Huber
@@ -172,6 +173,8 @@ def _choose_loss(options: FitOptions) -> Loss | None:
             return Quantile()
         case "closed_form", "quantile", None if options.quantile:
             return Quantile(1 - options.quantile if _is_falling(options, "y") else options.quantile)
+        case "closed_form", "minimax", None:
+            return Minimax()
         case "closed_form", "huber", None:
             return Huber()
         case "closed_form", "bisquare", None:

@@ -9,6 +9,12 @@ from polyfitd.schemas.answers import Notice, WarningCode
 if TYPE_CHECKING:
     from polyfitd.fitting.fit import Fit
 
+_INSTEAD_OF_INTERVALS = {
+    "absolute": "For intervals that resist outliers, use `huber`",
+    "quantile": "For a range that holds most points, fit a low and a high `quantile`",
+    "minimax": "`statistics.max_error` is the worst error at these points",
+}
+
 
 def word_concerns(fit: "Fit") -> list[Notice]:
     concerns = fit.figures.concerns
@@ -57,7 +63,7 @@ def _no_uncertainty(fit: "Fit") -> str:
     elif robust_scale > 0:
         why = f"too few points are left over for `{options.loss}` to judge the scatter. Add points, or lower the order."
     else:
-        why = f"the loss `{options.loss}` has no formula for them. For intervals that resist outliers, use `huber`."
+        why = f"the loss `{options.loss}` has no formula for them. {_INSTEAD_OF_INTERVALS[options.loss]}."
     return f"`uncertainty` and every interval are null: {why}"
 
 

@@ -79,9 +79,10 @@ class FitOptions(Schema):
     order: OrderOrAuto = Field(description='The highest power, from 0 to 50, or `"auto"` to choose it.')
     method: Literal["closed_form", "gradient_descent"] = Field("closed_form", description="How to find the fit.")
     gradient_descent: GradientDescent | None = Field(None, description="The settings of that method.")
-    loss: Literal["squared", "absolute", "huber", "bisquare", "quantile"] = Field(
+    loss: Literal["squared", "absolute", "huber", "bisquare", "quantile", "minimax"] = Field(
         "squared",
-        description="What to minimise. `absolute`, `huber` and `bisquare` resist outliers. Descent has the first two.",
+        description="What to minimise. `absolute`, `huber` and `bisquare` resist outliers; `minimax` makes the worst "
+        "error least. Descent takes the first two.",
     )
     quantile: Probability | None = Field(None, description="With that loss, the share of the points below the curve.")
     weighting: WeightingRule | None = Field(

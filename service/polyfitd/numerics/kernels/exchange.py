@@ -32,15 +32,15 @@ from polyfitd.numerics.kernels.sums import BLOCK, WORK_LENGTH, evaluate_block, p
 
 _JITTER = 2.0**-60
 _LEVEL = 1e-12  # a slope this small beside a point's weight is none
-_PAIR_NOISE = 2.0**-90  # beside the size of a series, what its values may be off by after many steps
+PAIR_NOISE = 2.0**-90  # beside the size of a series, what its values may be off by after many steps
 _SLOW_STEPS, _MOST_STEPS = 20, 1000  # for each term; about four are usual
 _SHARPENING = 16  # of the blur, from one round to the next
-_VALUES_PER_CALL = 2**22  # points times terms between two looks at the clock
+VALUES_PER_CALL = 2**22  # points times terms between two looks at the clock
 _UNSET = -1  # the place in a vertex that no point has taken yet
 
 
 @routine
-def _scatter(i: int) -> float:
+def scatter(i: int) -> float:
     """A number within 1 of 0, and never 0, that has no pattern in i."""
     mixed = i * 0x2545F4914F6CDD1D
     return ((((mixed ^ (mixed >> 29)) * 0x5851F42D4C957F2D) >> 32) + 0.5) * 2.0**-31
@@ -92,7 +92,7 @@ def _steepest(
             return j, sign, abs(slope)
         resistance = roots[vertex[j]] * (1 - share if slope > 0 else share)
         fall = abs(slope) - resistance
-        if fall > best_fall and fall > _LEVEL * resistance + _PAIR_NOISE * total_size(edges[j]) * len(roots):
+        if fall > best_fall and fall > _LEVEL * resistance + PAIR_NOISE * total_size(edges[j]) * len(roots):
             best, best_sign, best_fall = j, sign, fall
     return best, best_sign, best_fall
 
@@ -102,7 +102,7 @@ def _stopping_point(distances: Array, brakes: Array, points: Indices, count: int
     """The nearest point at which the brakes so far add up to `fall`, by a quickselect that spoils the arrays."""
     found = _UNSET
     while count:
-        pick = int(abs(_scatter(count)) * count)
+        pick = int(abs(scatter(count)) * count)
         pivot, point, nearer, level = distances[pick], points[pick], 0.0, 0.0
         for i in range(count):
             nearer = tally(nearer, brakes[i] if distances[i] < pivot else 0.0)
@@ -136,7 +136,7 @@ def _search(
 ) -> int:
     """Set scratch[0] to the edge's values, and return the point at which the loss stops falling along it."""
     rises, distances, brakes = scratch[0], scratch[1], scratch[2]
-    noise, count = _PAIR_NOISE * total_size(edge), np.uint64(0)
+    noise, count = PAIR_NOISE * total_size(edge), np.uint64(0)
     for start in range(0, len(x), BLOCK):
         own = slice(start, start + BLOCK)
         block, ahead, weights = rises[own], residuals[own], roots[own]
@@ -152,7 +152,7 @@ def _search(
 
 
 @routine
-def _swap(edges: Array, free: int, leaving: int, basis: Array, terms: int) -> None:
+def swap(edges: Array, free: int, leaving: int, basis: Array, terms: int) -> None:
     """Make the edges those of the next vertex, whose new point has the values `basis` of the T_k."""
     pivot = edges[leaving]
     shrink = divide((1.0, 0.0), dot(pivot, basis, terms))
@@ -208,7 +208,7 @@ def exchange(
                     put(edges[j], k, at(directions[s, 1 + j], k))
             blurs[s] /= _SHARPENING
             for i in range(len(misses)):
-                noise = _scatter(i + 1)
+                noise = scatter(i + 1)
                 misses[i] = (misses[i] + blurs[s] * noise) or _JITTER**3 * state.largest_residual * noise
         while True:
             _update_pulls(own_x, own_roots, misses, share, frame, pulls[own], room, gradient)
@@ -226,7 +226,7 @@ def exchange(
             rises, state.iterations = scratch[0], state.iterations + 1
             step, seed = misses[entering] / rises[entering], state.iterations << 32
             for i in range(len(misses)):
-                misses[i] = fma(-step, rises[i], misses[i]) + _JITTER * misses[i] * _scatter(seed + i)
+                misses[i] = fma(-step, rises[i], misses[i]) + _JITTER * misses[i] * scatter(seed + i)
             if vertex[j] != _UNSET:
                 misses[vertex[j]] = -step
             vertex[j], misses[entering] = entering, 0.0
@@ -234,9 +234,9 @@ def exchange(
                 put(z[s], k, add(at(z[s], k), multiply(at(edges[j], most + k), (step, 0.0))))
             basis[:], room[0, 0], room[1, 0], room[2, 0] = 0.0, 1.0, 0.0, own_x[entering]
             project_block(room[2][:1], frame, room, room[3], basis)
-            _swap(edges, free, j, basis, terms)
+            swap(edges, free, j, basis, terms)
             effort += (len(misses) + BLOCK + terms * terms) * terms
-            if effort > _VALUES_PER_CALL:
+            if effort > VALUES_PER_CALL:
                 return s
     return len(frames)
 
@@ -249,7 +249,7 @@ def confirm(y: Vector, frames: Frames, u: Cube, pulls: Vector, residuals: OutVec
     """
     left = 0
     for s in range(len(frames)):
-        noise, wrong = _PAIR_NOISE * total_size(u[s]), 0
+        noise, wrong = PAIR_NOISE * total_size(u[s]), 0
         for i in range(frames[s].start, frames[s].stop if is_open[s] else 0):
             size = abs(residuals[i])
             wrong += size > 2.0**-53 * abs(y[i]) + 2.0**20 * noise and residuals[i] * np.sign(pulls[i]) <= 0

@@ -12,6 +12,7 @@ from polyfitd.numerics.kernels.records import FRAME, Record, Records
 from polyfitd.numerics.kernels.survey import HAS_GAPS, NEEDS_SCALING, scale_points, survey
 
 NO_WEIGHTS = np.empty(0)
+_LEAST_ROOT = 1e-170  # for a weight that underflowed when it was scaled
 _VALUES_PER_SLICE = 2**20  # points times terms between two looks at the clock: about a millisecond
 
 
@@ -60,6 +61,10 @@ class Design:
     def one(self, series: int) -> "Design":
         """That series alone. It shares the points."""
         return self._of_points(self.points_of(series), series)
+
+    def root_weights(self) -> Array:
+        """A new array, with a value above 0 for every point."""
+        return np.maximum(np.sqrt(self.weights), _LEAST_ROOT) if len(self.weights) else np.ones(len(self.x))
 
     def reweighted(self, weights: Array) -> "Design":
         return replace(self, weights=weights)

@@ -18,7 +18,6 @@ from polyfitd.numerics.solvers.fill_values import resist_fill_values
 from polyfitd.numerics.solvers.least_squares import least_squares
 
 _MOST_ROUNDS = 60  # one or two are usual, and about ten for a series that has to be blurred
-_LEAST_ROOT = 1e-170  # for a weight that underflowed when it was scaled
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,7 @@ class Quantile:
     def minimise_plainly(self, solution: Solution, far: Mask | None = None) -> None:
         """With no protection from fill values. Far points need no special start."""
         design, system, states = solution.design, solution.system, solution.system.states
-        roots = np.maximum(np.sqrt(design.weights), _LEAST_ROOT) if len(design.weights) else np.ones(len(design.x))
+        roots = design.root_weights()
         is_open, states["is_least_squares"], states["iterations"] = states["status"] == 0, False, 0
         blurs = np.zeros(len(states))
         for _ in range(_MOST_ROUNDS):
