@@ -108,7 +108,7 @@ def _level(fit: Fit, question: Evaluate | Invert) -> str:
 def _x_text(fit: Fit, x: float) -> str:
     axis = fit.polynomial.axis
     if not axis.origin:
-        return _number(x, fit.frame.high - fit.frame.low)
+        return _number(x, float(np.ptp(fit.x_range)))
     time, first, last = axis.optional_positions(np.array([x, *fit.x_range]))
     unit = "s" if last - first > np.timedelta64(1, "h") else "us"
     return f"{time.astype(f'datetime64[{unit}]')}Z".replace("T00:00:00Z", "")

@@ -11,9 +11,10 @@ from polyfitd.deadline import Deadline
 from polyfitd.fitting.fit import Fit
 from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, near, solutions
 from polyfitd.formats.picture.equation import NO_BREAK, equation
-from polyfitd.formats.picture.page import Page, Panel, joined, padded_range
+from polyfitd.formats.picture.findings import calibration_lines, method_notes
+from polyfitd.formats.picture.page import Page, Panel, joined, padded_range, placed
 from polyfitd.formats.picture.thinning import MOST_POINTS, thin
-from polyfitd.formats.picture.ticks import number_ticks, time_ticks
+from polyfitd.formats.picture.ticks import log_ticks, number_ticks, time_ticks
 from polyfitd.numerics.arrays import Array
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.answers import SampledCurve
@@ -23,6 +24,10 @@ from polyfitd.schemas.replies import FitReply, GenerateReply
 _POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
 _EVALUATED, _SOLVED = "#6b3fa0", "#00695f"
 _CURVE_SAMPLES = 600
+_WIDE = 20  # a ratio of values from which a logarithmic axis shows them better
+_LOGS = ("log", "log10")
+_RECOVERY = "recovery %"
+_GUIDES = {"residual": 0, "studentized": 0, _RECOVERY: 100}
 _DIAGNOSTICS = {
     "studentized_residuals": "studentized",
     "leverage": "leverage",
@@ -71,26 +76,33 @@ def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline)
 
 
 def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None:
-    options, axis, x_used = fit.fits.options, fit.polynomial.axis, fit.fits.points.design.x
+    options, axis = fit.fits.options, fit.polynomial.axis
+    x_used = axis.numbers(fit.used(fit.fits.dataset.x[fit.rows]), "")
     x_name, y_name = (_label((reply.columns or {}).get(role, role)) for role in "xy")
     spec = (options.sampled_curve or DEFAULT_CURVE).model_copy(update={"samples": _CURVE_SAMPLES, "endpoint": True})
     curve_x, y = fit.sample_x(spec), fit.used(fit.fits.dataset.y)
+    x_ends, y_ends = np.array([x_used.min(), x_used.max()]), np.array([y.min(), y.max()])
+    is_log_x, is_log_y = _log_axes(fit, np.append(x_ends, curve_x), y_ends)
+    spaced = np.geomspace if is_log_x else np.linspace
+    if is_log_x:
+        curve_x = spaced(curve_x[0], curve_x[-1], _CURVE_SAMPLES)
     curve = fit.curve_at(curve_x, options.bands)
-    shown_x = [np.array(fit.x_range), curve_x]
-    view = padded_range(shown_x), padded_range([np.array([y.min(), y.max()]), curve.y])
+    view = padded_range([x_ends, curve_x]), padded_range([y_ends, curve.y])
     evaluated = evaluations(fit, options.evaluate, view) if options.evaluate else None
     solved = solutions(fit, options.invert, view) if options.invert else None
     marked_x = np.concatenate([curve_x, *(answers.x for answers in (evaluated, solved) if answers)])
+    if is_log_x:
+        marked_x = marked_x[marked_x > 0]
     beyond = [
-        np.linspace(start, end, 100)
+        spaced(start, end, 100)
         for start, end in ((curve_x[0], marked_x.min()), (curve_x[-1], marked_x.max()))
         if start != end
     ]
-    limits = padded_range([*shown_x, marked_x])
+    limits = padded_range([placed(np.append(x_ends, marked_x), is_log_x)])
 
-    _write_title(page, fit, reply, [curve_x, np.linspace(*fit.x_range, _CURVE_SAMPLES), *beyond])
+    _write_title(page, fit, reply, [curve_x, spaced(x_ends[0], x_ends[1], _CURVE_SAMPLES), *beyond])
     page.skip(0.6 if evaluated or solved or (options.bands and curve.truth is not None) else 0.45)
-    main = Panel(page, 3.45, y_name)
+    main = Panel(page, 3.45, y_name, is_log_x, is_log_y)
     _scatter(main, x_used, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
     for x in beyond:
@@ -101,21 +113,27 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
         _mark_solutions(main, solved, view)
 
     rows = {"residual": fit.used(fit.residuals)}
+    if reply.calibration and not axis.origin:
+        rows[_RECOVERY] = fit.used(reply.calibration.recovery_percent)
     for name, values in vars(reply.diagnostics).items() if reply.diagnostics else ():
         rows[_DIAGNOSTICS.get(name, name)] = fit.used(values)
     panels = [main]
     for name, values in rows.items():
         page.skip(0.22)
-        panels.append(panel := Panel(page, 1.15 if name == "residual" else 0.85, name))
+        panels.append(panel := Panel(page, 1.15 if name in ("residual", _RECOVERY) else 0.85, name, is_log_x))
         known = slice(None) if np.isfinite(values).all() else np.isfinite(values)
         _scatter(panel, x_used[known], values[known], deadline)
-        panel.plot(limits, (0, 0), color=_FIT if name in ("residual", "studentized") else "none", lw=1)
-    ticks = time_ticks(limits, axis) if axis.origin else number_ticks(limits, 9)
+        across = np.power(10.0, limits) if is_log_x else limits
+        panel.plot(across, [_GUIDES.get(name, 0)] * 2, color=_FIT if name in _GUIDES else "none", lw=1)
+    ticks = time_ticks(limits, axis) if axis.origin else (log_ticks if is_log_x else number_ticks)(limits, 9)
     for panel in panels:
         panel.finish(limits, ticks, x_name + " (UTC)" * bool(axis.origin) if panel is panels[-1] else None)
     main.legend()
     page.skip(0.5)
 
+    if reply.calibration:
+        page.skip(0.1)
+        page.write(calibration_lines(reply.calibration), 9)
     for answers, colour in (evaluated, _EVALUATED), (solved, _SOLVED):
         if answers:
             page.skip(0.1)
@@ -125,9 +143,20 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
         _draw_scores(page, reply)
 
 
+def _log_axes(fit: Fit, x: Array, y: Array) -> tuple[bool, bool]:
+    """For a wide range that is fitted by its logarithm; and both, for a calibration over two decades or more."""
+    options, axes = fit.fits.options, fit.fits.points.axes
+    x_ratio, y_ratio = (float(each.max()) / float(each.min()) if each.min() > 0 else 0 for each in (x, y))
+    if (options.calibration or options.weighting) and axes.origins is None and x_ratio >= 100 and y_ratio >= _WIDE:
+        return True, True
+    return axes.x_transform in _LOGS and x_ratio >= _WIDE, axes.y_transform in _LOGS and y_ratio >= _WIDE
+
+
 def _write_title(page: Page, fit: Fit, reply: FitReply, stretches: list[Array]) -> None:
     text, letters = equation(fit, stretches)
-    notes = [*letters, f"order {reply.order}"]
+    notes = [*letters, f"order {reply.order}", *method_notes(fit.fits.options)]
+    if fit.fits.options.loss == "minimax":
+        notes.append(f"worst error {reply.statistics.max_error:.4g}")
     if (r_squared := reply.statistics.r_squared) is not None:
         notes.append(f"R² = {r_squared:.6g}")
     notes += sorted({warning.code.replace("_", " ") for warning in reply.warnings})
@@ -137,7 +166,7 @@ def _write_title(page: Page, fit: Fit, reply: FitReply, stretches: list[Array]) 
 
 
 def _scatter(panel: Panel, x: Array, y: Array, deadline: Deadline) -> None:
-    sample, outline = thin(x, y, deadline)
+    sample, outline = thin(placed(x, panel.is_log_x), placed(y, panel.is_log_y), deadline)
     is_thinned = len(x) > MOST_POINTS
     dots = {"ls": "", "marker": "o", "mew": 0, "rasterized": is_thinned}
     if is_thinned:
@@ -195,15 +224,21 @@ def _draw_scores(page: Page, reply: FitReply) -> None:
         steps, lines = np.array(history.epoch, float), {"": np.array(history.mean_loss)}
         x_name, y_name = "epoch", "mean loss"
     positive = np.concatenate([values[values > 0] for values in lines.values()])
-    if is_log := bool(len(positive) and positive.max() > 20 * positive.min()):
-        lines = {label: np.log10(np.where(values > 0, values, np.nan)) for label, values in lines.items()}
+    if is_log := bool(len(positive) and positive.max() > _WIDE * positive.min()):
+        lines = {label: np.where(values > 0, values, np.nan) for label, values in lines.items()}
     page.skip(0.35)
-    panel, limits = Panel(page, 1.2, y_name), padded_range([steps])
+    panel, limits = Panel(page, 1.2, y_name, is_log_y=is_log), padded_range([steps])
     for (label, values), colour in zip(lines.items(), (_POINTS, _FIT, _TRUTH), strict=False):
         panel.plot(steps, values, marker="." if len(steps) < 60 else "", color=colour, label=label)
     if reply.selection:
-        panel.plot([reply.order] * 2, padded_range(list(lines.values())), in_view=False, color="grey", ls=":")
-    panel.finish(limits, number_ticks(limits, 11, whole=True), x_name, is_log)
+        panel.plot(
+            [reply.order] * 2,
+            np.array(padded_range(list(lines.values()))) * (1, 10 if is_log else 1),
+            in_view=False,
+            color="grey",
+            ls=":",
+        )
+    panel.finish(limits, number_ticks(limits, 11, whole=True), x_name)
     if reply.selection:
         panel.legend()
     page.skip(0.5)

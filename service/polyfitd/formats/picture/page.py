@@ -22,6 +22,7 @@ from polyfitd.numerics.arrays import Array
 
 _WIDTH, _LEFT, _RIGHT = 9.0, 1.15, 8.7
 _DOTS_PER_INCH = 110
+_OFF_THE_PAGE = -400.0  # below the logarithm of any float64
 _INK, _GRID = "#222222", "#e8e8e8"
 
 
@@ -66,8 +67,8 @@ class Page:
 class Panel:
     """Takes the next `height` of the page. Draw on it in the data's units, then call `finish`."""
 
-    def __init__(self, page: Page, height: float, y_name: str) -> None:
-        self._page, self._y_name = page, y_name
+    def __init__(self, page: Page, height: float, y_name: str, is_log_x: bool = False, is_log_y: bool = False) -> None:
+        self._page, self._y_name, self.is_log_x, self.is_log_y = page, y_name, is_log_x, is_log_y
         self._box = Bbox.from_extents(_LEFT, page.cursor - height, _RIGHT, page.cursor)
         self._artists: list[Artist] = []
         self._heights: list[Array] = []
@@ -75,19 +76,23 @@ class Panel:
 
     def plot(self, x: ArrayLike, y: ArrayLike, *, in_view: bool = True, **style: Any) -> None:
         """A line or markers. The y axis grows to hold them, unless `in_view` is false."""
-        self._artists.append(Line2D(x, y, **style))
+        self._artists.append(Line2D(placed(x, self.is_log_x), heights := placed(y, self.is_log_y), **style))
         if in_view:
-            self._heights.append(np.asarray(y, float))
+            self._heights.append(heights)
 
     def band(self, x: Array, low: Array, high: Array, **style: Any) -> None:
-        corners = np.column_stack((np.append(x, x[::-1]), np.append(low, high[::-1])))
+        is_known = np.isfinite(low) & np.isfinite(high)
+        x, low, high = x[is_known], low[is_known], high[is_known]
+        heights = placed(np.append(low, high[::-1]), self.is_log_y)
+        corners = np.column_stack((placed(np.append(x, x[::-1]), self.is_log_x), heights))
         self._artists.append(Polygon(corners, linewidth=0, **style))
-        self._heights += [low, high]
+        self._heights.append(heights)
 
-    def finish(self, x_limits: Range, x_ticks: Ticks, x_name: str | None = None, is_log: bool = False) -> None:
-        """Only a panel with an `x_name` labels its x ticks, below it. With `is_log`, y was drawn as logarithms."""
-        page, box, y_limits = self._page, self._box, padded_range(self._heights)
-        y_ticks = log_ticks(y_limits) if is_log else number_ticks(y_limits, 8 if box.height > 2 else 4)
+    def finish(self, x_limits: Range, x_ticks: Ticks, x_name: str | None = None) -> None:
+        """Only a panel with an `x_name` labels its x ticks, below it. The limits and ticks are as `placed`."""
+        page, box, most = self._page, self._box, 8 if self._box.height > 2 else 4
+        y_limits = padded_range([y[y > _OFF_THE_PAGE] if self.is_log_y else y for y in self._heights])
+        y_ticks = (log_ticks if self.is_log_y else number_ticks)(y_limits, most)
         view = Bbox(np.column_stack((x_limits, y_limits)))
         to_page, clip = BboxTransform(view, box) + page.inches, TransformedBbox(box, page.inches)
         for artist in self._artists:
@@ -132,6 +137,15 @@ class Panel:
             key.set_clip_on(False)
             self._page.figure.add_artist(key)
             self._page.text(x + 0.44, y - 0.045, label, size=9)
+
+
+def placed(values: ArrayLike, is_log: bool) -> Array:
+    """Where values go along an axis."""
+    numbers = np.asarray(values, float)
+    if not is_log:
+        return numbers
+    logs: Array = np.log10(numbers, out=np.full_like(numbers, _OFF_THE_PAGE), where=~(numbers <= 0))
+    return logs
 
 
 def joined(starts: ArrayLike, ends: ArrayLike) -> Array:

@@ -33,9 +33,11 @@ def number_ticks(limits: Range, most: int, whole: bool = False) -> Ticks:
     return Ticks(places, formatter.format_ticks(places.tolist()), formatter.get_offset())
 
 
-def log_ticks(limits: Range) -> Ticks:
+def log_ticks(limits: Range, most: int) -> Ticks:
     """The limits and the places are logarithms to base 10."""
-    locator = LogLocator(subs=(1, 3) if limits[1] - limits[0] < 3 else (1,), numticks=6)
+    decades = limits[1] - limits[0]
+    subs = (1, 2, 5) if 3 * decades < most else (1, 3) if 2 * decades < most + 2 else (1,)
+    locator = LogLocator(subs=subs, numticks=most + 2)
     values = np.asarray(locator.tick_values(10 ** limits[0], 10 ** limits[1]))
     values = values[(10 ** limits[0] <= values) & (values <= 10 ** limits[1])]
     return Ticks(np.log10(values), [f"{value:g}" for value in values])
