@@ -68,6 +68,10 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             "Calibrate, and read off two unknowns",
             {"points": _CALIBRATION, "order": 2, "bands": True, "invert": {"y": [0.3, 0.65]}},
         ),
+        "peak": (
+            "A peak with its interval, and the curve for firmware",
+            {"generator": _SINE, "order": 3, "extrema": True, "float32": True},
+        ),
         "auto": (
             "Choose the order",
             {"generator": {"function": "sine", "n": 200, "noise": 0.1}, "order": "auto"},

@@ -15,6 +15,7 @@ from polyfitd.fitting.fits import Fits
 from polyfitd.fitting.generator import make_points
 from polyfitd.fitting.library import fit_each, fit_generated
 from polyfitd.fitting.polynomial import Polynomial
+from polyfitd.fitting.results import refuse_unshown_options
 from polyfitd.fitting.summary import Summary, summarise
 from polyfitd.formats import compression, media
 from polyfitd.formats.charset import as_utf8
@@ -99,6 +100,8 @@ class Job:
         if self._wants_results and self._is_table(body):
             limits.max_series, limits.series_setting = settings.max_table_series, "max_table_series"
         self._request, self._datasets = self._parse(body, limits)
+        if isinstance(self._request, FitRequest):
+            refuse_unshown_options(self._request, self._reply_format)
         self._demand = Demand(self._request, self._datasets, settings, self._wants_results)
         self.points = self._demand.points
         self.least_work = self._demand.seconds + (self._reply_format != "json") * _LIBRARY_WORK

@@ -96,6 +96,9 @@ class Demand:
         if options.calibration:
             self.reply_values += 2 * points + 10 * series
             self.seconds += solving + _calibration_seconds(terms, series, points)
+        if options.extrema or options.float32:
+            self._add_extrema(series, terms, 6 * terms)
+            self.seconds += series * options.float32 * (3e-4 + 6e-5 * terms)
         for each in own:
             if each.evaluate:
                 self._add_evaluation(each.evaluate, 1, terms)
@@ -122,6 +125,12 @@ class Demand:
             self.reply_values += 8 * series
             self.seconds = 2 * self.seconds + _calibration_seconds(terms, series, self.points)
         self.seconds += 1e-4 * answers + series * (3e-9 * values * terms**2 + solutions * (1e-6 + 2e-7 * terms**3))
+        if options.extrema:
+            self._add_extrema(series, terms, 10)
+
+    def _add_extrema(self, series: int, terms: int, numbers: int) -> None:
+        self.reply_values += series * numbers
+        self.seconds += 5e-4 + series * (2e-6 + 3e-8 * terms**4)
 
     def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
         count = series * len(question.x)

@@ -19,7 +19,7 @@ from polyfitd.cli.tallies import Job
 from polyfitd.cli.whole import free_memory, read_in_turn, read_whole, require_memory
 from polyfitd.fitting.dataset import Dataset
 from polyfitd.fitting.fits import Fits
-from polyfitd.fitting.results import refuse_idle_options
+from polyfitd.fitting.results import refuse_idle_options, refuse_unshown_options
 from polyfitd.formats.query import read_query
 from polyfitd.formats.results import fits_of_all
 from polyfitd.formats.table.columns import SEVERAL_Y
@@ -70,6 +70,8 @@ def _job(flags: Flags, is_batch: bool) -> Job:
     assert isinstance(options, FitOptions)
     if flags.format in RESULT_TABLES or (is_batch and flags.format == "csv"):
         refuse_idle_options(options)
+    else:
+        refuse_unshown_options(options, flags.format)
     return Job(table, options, is_batch)
 
 

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.calibration import calibrate
 from polyfitd.fitting.dataset import Dataset, OwnQuestions
+from polyfitd.fitting.extrema import UNBOUNDED_EXTREMUM
 from polyfitd.fitting.fits import Fits
+from polyfitd.fitting.float32 import NO_FLOAT32, in_float32
 from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
 from polyfitd.fitting.polynomial import Polynomial
@@ -188,6 +190,10 @@ class Fit:
             asked += self.polynomial.curve_warnings(self.sample_x(curve))
         if options.bands:
             asked += self.polynomial.why_no_intervals(None)
+        if options.extrema and self.fits.extrema.one(self.index).is_unbounded.any():
+            asked.append(UNBOUNDED_EXTREMUM)
+        if options.float32 and self.float32 is None:
+            asked.append(NO_FLOAT32)
         for notice in asked:  # where the fit has no uncertainty, its own warning gives the reason
             if notice not in notices and not (notice.code == "no_uncertainty" and self.uncertainty is None):
                 notices.append(notice)
@@ -244,6 +250,16 @@ class Fit:
         return self.polynomial.invert(asked, confidence, self.fits.deadline, place, self._add_solutions)
 
     @lazy
+    def extrema(self) -> list[replies.Extremum]:
+        _ = self.figures  # which refuses an uncertainty that overflows
+        return self.fits.extrema.one(self.index).listed()
+
+    @lazy
+    def float32(self) -> replies.Float32 | None:
+        polynomial, (owners, turns, _) = self.polynomial, self.fits.turns.roots
+        return in_float32(polynomial.coefficients, self.frame, self.fits.points.axes, turns[owners == self.index])
+
+    @lazy
     def diagnostics(self) -> replies.Diagnostics:
         self._require_points("diagnostics")
         figures, solution = self.figures, self.fits.solution
@@ -274,6 +290,10 @@ class Fit:
             reply.inversion = self.inversion
         if options.calibration:
             reply.calibration = self.calibration
+        if options.extrema:
+            reply.extrema = self.extrema
+        if options.float32:
+            reply.float32 = self.float32
         if (columns := fits.dataset.columns) and not fits.dataset.ids:
             reply.columns, reply.warnings = dict(columns), [*self.warnings, *fits.dataset.warnings]
         reply.statistics, reply.uncertainty, reply.solver = self.statistics, self.uncertainty, self.solver

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.dataset import Dataset
+from polyfitd.fitting.extrema import Extrema
 from polyfitd.fitting.messages import word_failure
 from polyfitd.fitting.points import Points
 from polyfitd.fitting.polynomials import Polynomials, Weighting
@@ -24,6 +25,7 @@ from polyfitd.numerics.linear.solution import Solution
 from polyfitd.numerics.linear.summary import Summary
 from polyfitd.numerics.polynomial.bands import Spreads
 from polyfitd.numerics.polynomial.series import Series, chebyshev_values, power_values
+from polyfitd.numerics.polynomial.turns import Turns, find_turns
 from polyfitd.numerics.solvers.descent.run import Descent
 from polyfitd.numerics.solvers.descent.settings import DescentSettings
 from polyfitd.numerics.solvers.least_squares import least_squares
@@ -125,6 +127,21 @@ class Fits:
         """As `Description.tabulate` gives them, at the confidence of the options."""
         assert self.polynomials.spreads
         return self.description.tabulate(self.polynomials.spreads.quantiles(self.options.confidence, self.deadline))
+
+    @lazy
+    def turns(self) -> Turns:
+        frames, series, spreads = self.points.design.frames, self.polynomials.series, self.polynomials.spreads
+        assert spreads
+        # A monotonic fit has none, though its slope may cross 0 by the solver's tolerance.
+        ranges = np.column_stack((frames["x_low"], frames["x_low" if self.options.monotonic else "x_high"]))
+        is_rounding = self.description.figures["is_rounding"] & np.isfinite(spreads.dofs)
+        with np.errstate(all="ignore"):
+            return find_turns(series, spreads, ranges, is_rounding, self.options.confidence, self.deadline)
+
+    @lazy
+    def extrema(self) -> Extrema:
+        with np.errstate(all="ignore"):
+            return Extrema.of(self.polynomials, self.turns, self.deadline)
 
     def _restate_errors(self, figures: Records) -> None:
         frames, statuses = self.points.design.frames, self.solution.system.states["status"]

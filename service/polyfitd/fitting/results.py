@@ -38,7 +38,7 @@ def refuse_idle_options(options: FitOptions) -> None:
     """Those that ask for what a table of results has no column for."""
     names = [
         name
-        for name in ("residuals", "bands", "diagnostics", "curve")
+        for name in ("residuals", "bands", "diagnostics", "curve", "float32")
         if options.changed(name) and getattr(options, name)
     ]
     if options.evaluate:  # these shape the prediction band, and the table has the confidence band
@@ -50,6 +50,16 @@ def refuse_idle_options(options: FitOptions) -> None:
         )
 
 
+def refuse_unshown_options(options: FitOptions, reply_format: str) -> None:
+    """Those that the CSV or the picture of one fit has no place for."""
+    for name, formats in ("float32", ("json",)), ("extrema", ("json", "csv")):
+        if getattr(options, name) and reply_format not in formats:
+            detail = (
+                f"`{name}` has no effect with `format` {reply_format}. Remove it, or ask for {' or '.join(formats)}."
+            )
+            raise invalid(f"/{name}", detail)
+
+
 def result_columns(fits: Fits) -> dict[str, NDArray[Any] | Texts]:
     """Every column but `id`, in order; the options alone decide which there are. NaN, NaT or a mask stands for none."""
     rows = _Rows(fits)
@@ -59,6 +69,8 @@ def result_columns(fits: Fits) -> dict[str, NDArray[Any] | Texts]:
         rows.add_solutions(fits.options.invert)
     if fits.options.calibration:
         rows.add_calibrations()
+    if fits.options.extrema:
+        rows.add_extrema()
     return rows.columns()
 
 
@@ -119,6 +131,19 @@ class _Rows:
                 figures = (getattr(getattr(report, part), name, None) for part, name in _CALIBRATION.values())
                 values[:, series] = report.rse_percent, *figures
         self._answers |= dict(zip(("rse_percent", *_CALIBRATION), values, strict=True))
+
+    def add_extrema(self) -> None:
+        """The highest maximum and the lowest minimum of each series."""
+        found, count = self._fits.extrema, len(self._fits)
+        for kind, is_kind, sign in ("maximum", found.is_maximum, -1), ("minimum", ~found.is_maximum, 1):
+            ranked = np.lexsort((sign * found.y, found.owners))
+            ranked = ranked[is_kind[ranked]]
+            best = ranked[np.diff(found.owners[ranked], prepend=-1) > 0]
+            for name, values in found.columns.items():
+                self._answers[f"{kind}_{name}"] = column = np.full(count, None, values.dtype)
+                column[found.owners[best]] = values[best]
+        self._warnings.append(("unbounded_interval", np.bincount(found.owners, found.is_unbounded, count) > 0))
+        self._fail_if_refused(np.bincount(found.owners, ~np.isfinite(found.y), count) > 0, "extrema")
 
     def columns(self) -> dict[str, NDArray[Any] | Texts]:
         fits, frames, figures = self._fits, self._fits.points.design.frames, self._fits.description.figures

@@ -29,6 +29,10 @@ def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
         blocks["evaluation"] = _evaluations(reply.evaluation, options.evaluate)
     if options.invert and reply.inversion:
         blocks["solution"] = _solutions(reply.inversion.solutions, options.invert.y)
+    if options.extrema:
+        found = fit.fits.extrema.one(fit.index)
+        kinds = np.where(found.is_maximum, "maximum", "minimum")
+        blocks["extremum"] = {**found.columns, "kind": kinds, "y": None, "fitted": found.y}
     asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
     bands = [name for name in Bands.__annotations__ if name in asked]
     names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))

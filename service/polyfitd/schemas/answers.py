@@ -29,6 +29,7 @@ WarningCode = Literal[
     "unstable_between_points",
     "correlated_residuals",
     "poor_fit",
+    "no_float32",
     "ragged_header",
 ]
 

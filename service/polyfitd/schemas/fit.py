@@ -123,6 +123,8 @@ class FitOptions(Schema):
     calibration: CalibrationSpec | None = Field(
         None, description="`{}` adds the standards read back, tests of lack of fit, and detection limits."
     )
+    extrema: Flag = Field(False, description="Add each maximum and minimum inside the range of x, with its interval.")
+    float32: Flag = Field(False, description="Add the fit as a C expression in single precision, with its worst error.")
     evaluate: Evaluate | None = Field(
         None, description="Evaluate this fit, as `/v1/evaluate` would; answered in `evaluation`."
     )

@@ -122,6 +122,26 @@ class Solver(Part):
 
 
 @part
+class Extremum(Part):
+    """A place where the curve turns."""
+
+    kind: Literal["maximum", "minimum"] = about("Among the values near it.")
+    x: X = about("Where the slope is 0.")
+    y: float = about("The fit there.")
+    standard_error: float | None = about("Of x, to first order; null with no `uncertainty`, or no curvature there.")
+    low: X | None = about("The lower end of the interval of x; null where there is none, with a warning.")
+    high: X | None = about("The upper end of the interval of x; null where there is none, with a warning.")
+
+
+@part
+class Float32(Part):
+    """The fit in single precision."""
+
+    formula: str = about("A C expression in `float x`. With times, x counts `time_unit`s since `origin`.")
+    max_error: float = about("The most that it departs from the fit over the range of x, the rounding of x included.")
+
+
+@part
 class FitReply(Part):
     """One fitted polynomial."""
 
@@ -137,6 +157,8 @@ class FitReply(Part):
     evaluation: EvaluateReply | None = optional("The answer to `evaluate`.")
     inversion: InvertReply | None = optional("The answer to `invert`.")
     calibration: Calibration | None = optional("With `calibration`.")
+    extrema: list[Extremum] | None = optional("With `extrema: true`: those inside the range of x, ascending.")
+    float32: Float32 | None = optional("With `float32: true`; null if single precision cannot hold it.", nullable=True)
     columns: dict[str, str | int] | None = optional(_ABOUT_COLUMNS)
     statistics: Statistics = about("How well the fit matches the points.")
     uncertainty: Uncertainty | None = about("Of the coefficients; null where the textbook formula does not hold.")
