@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
+from polyfitd.fitting.transforms import TRANSFORMS
 from polyfitd.numerics.arrays import Array, Indices, every
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
@@ -20,6 +21,7 @@ class Axes:
     """The one way in and out for the x and y of S polynomials.
 
     With `origins` (S), x is times, counted in `unit`s since each one's origin. Without, x is numbers.
+    The polynomials link the transformed x and y.
     """
 
     origins: Positions | None = None
@@ -28,7 +30,16 @@ class Axes:
     y_transform: TransformName | None = None
 
     def x_in(self, positions: Positions, pointer: str) -> Array:
-        """k positions as numbers: (S, k), or (1, k) where they are the same for every polynomial."""
+        """k positions as the polynomials take them: (S, k), or (1, k) where they are the same for every one."""
+        numbers = self.x_numbers(positions, pointer)
+        if self.x_transform is None:
+            return numbers
+        if not (is_taken := np.isfinite(inner := forward(self.x_transform, numbers))).all():
+            raise self._cannot_take(numbers.item(index := int(is_taken.argmin())), f"{pointer}/{index}")
+        return inner
+
+    def x_numbers(self, positions: Positions, pointer: str) -> Array:
+        """Like `x_in`, but not transformed."""
         if not len(positions):
             return np.empty((1, 0))
         if (positions.dtype.kind == "M") != (self.origins is not None):
@@ -50,12 +61,18 @@ class Axes:
         return self if self.origins is None else replace(self, origins=self.origins[series : series + 1])
 
     def one_x_in(self, position: float | datetime, pointer: str) -> Array:
+        if (
+            self.x_transform
+            and isinstance(position, float)
+            and not np.isfinite(forward(self.x_transform, np.array(position)))
+        ):
+            raise self._cannot_take(position, pointer)
         return self.x_in(np.array([position], TIME if isinstance(position, datetime) else float), pointer)
 
     def x_out(self, numbers: Array, series: Indices | int = 0) -> Positions:
         """`series` says whose each number is. Times outside the years 1 to 9999 come back missing."""
         if self.origins is None:
-            return numbers
+            return inverse(self.x_transform, numbers)
         with np.errstate(all="ignore"):
             microseconds = np.rint(numbers * MICROSECONDS[self.unit])
             offsets = np.where(np.abs(microseconds) < 4e17, microseconds, np.nan).astype("timedelta64[us]")
@@ -63,15 +80,62 @@ class Axes:
         return np.where((times >= _EARLIEST) & (times <= _LATEST), times, np.datetime64("NaT", "us"))
 
     def y_in(self, y: Array) -> Array:
-        return np.ascontiguousarray(y)
+        """Not finite where the transform cannot take it."""
+        return forward(self.y_transform, np.ascontiguousarray(y))
 
     def y_out(self, y: Array) -> Array:
-        return y
+        return inverse(self.y_transform, y)
+
+    def require_one_side(self, start: float, end: float, pointer: str) -> None:
+        """Of a stretch of the caller's x."""
+        if self.x_transform == "reciprocal" and (start < 0) != (end < 0):
+            raise invalid(
+                pointer, f"From {start} to {end}, x passes 0, which has no reciprocal. Stay on one side of 0."
+            )
+
+    def _cannot_take(self, x: float, pointer: str) -> Refusal:
+        assert self.x_transform
+        expected = {"reciprocal": "other than 0", "sqrt": "of 0 or more"}.get(self.x_transform, "above 0")
+        return invalid(pointer, f"The fit takes the {self.x_transform} of x, and {x} has none. Send an x {expected}.")
+
+
+def forward(name: TransformName | None, values: Array) -> Array:
+    if name is None:
+        return values
+    with np.errstate(all="ignore"):
+        return TRANSFORMS[name].forward(values)
+
+
+def inverse(name: TransformName | None, values: Array) -> Array:
+    if name is None:
+        return values
+    with np.errstate(all="ignore"):
+        return TRANSFORMS[name].inverse(values)
+
+
+def inverse_slope(name: TransformName | None, values: Array) -> Array:
+    """Of `inverse`, at transformed values."""
+    if name is None or name == "sqrt":
+        return 2 * values if name else np.ones_like(values)
+    outer = inverse(name, values)
+    return -(outer**2) if name == "reciprocal" else outer * (np.log(10) if name == "log10" else 1)
+
+
+def inverse_interval(name: TransformName, centre: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The ends of a transformed interval in the caller's units, ascending. An open end is infinite."""
+    if name == "sqrt":
+        near, far = np.where(centre < 0, -high, low), np.where(centre < 0, -low, high)
+        return np.maximum(near, 0) ** 2, far**2
+    if name == "reciprocal":
+        return np.where((centre < 0) & (high >= 0), -np.inf, 1 / high), np.where(
+            (centre > 0) & (low <= 0), np.inf, 1 / low
+        )
+    return inverse(name, low), inverse(name, high)
 
 
 @dataclass(slots=True)
 class Axis:
-    """The x of one polynomial. With an origin, it is times."""
+    """The x of one polynomial, before any transform. With an origin, it is times."""
 
     origin: datetime | None = None
     unit: TimeUnit = "day"

@@ -186,8 +186,10 @@ class Fit:
             (own.invert or options.invert) and self.inversion,
         )
         asked = [notice for answer in answers if answer for notice in answer.warnings]
-        if (curve := options.curve) and (curve.x_min is not None or curve.x_max is not None):
-            asked += self.polynomial.curve_warnings(self.sample_x(curve))
+        may_lack_ends = options.bands and (options.transform or options.weighting)
+        if (curve := options.sampled_curve) and (may_lack_ends or curve.x_min is not None or curve.x_max is not None):
+            confidence = options.confidence if may_lack_ends else None
+            asked += self.polynomial.curve_warnings(self.sample_x(curve), confidence, self.fits.deadline)
         if options.bands:
             asked += self.polynomial.why_no_intervals(None)
         if options.extrema and self.fits.extrema.one(self.index).is_unbounded.any():
@@ -339,7 +341,12 @@ class Fit:
 
     @property
     def x_range(self) -> tuple[float, float]:
-        return self.frame.x_low, self.frame.x_high
+        """Of the points used, in the caller's units; times are counted as the axis counts them."""
+        ends, axes = (self.frame.x_low, self.frame.x_high), self.fits.points.axes
+        if not axes.x_transform:
+            return ends
+        x = self.used(self.fits.dataset.x[self.rows]) if self.fits.has_points else axes.x_out(np.array(ends))
+        return x.min().item(), x.max().item()
 
     def used(self, values: Array) -> Array:
         return values if self.is_used is None else values[self.is_used]

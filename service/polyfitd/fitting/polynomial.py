@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.axis import Axis
+from polyfitd.fitting.axis import Axis, forward
 from polyfitd.fitting.polynomials import Evaluations, Polynomials
+from polyfitd.fitting.search import search_ranges
 from polyfitd.numerics.arrays import Array, Indices, overflow, require_finite
 from polyfitd.numerics.kernels import series as flag
-from polyfitd.numerics.kernels.roots import MARGIN
 from polyfitd.numerics.kernels.series import fill_evenly
 from polyfitd.numerics.polynomial.bands import Spreads
 from polyfitd.numerics.polynomial.series import Series
@@ -25,6 +26,13 @@ _FIX = "Stay nearer to the x that were fitted."
 _UNBOUNDED = (
     "The points do not bound some x at this confidence, as the slope there may be zero; that side of its "
     "interval is null. Add points or replicates, or lower the order."
+)
+_OPEN_BAND = (
+    "At some x a band has no finite end, and is null there. Add points, or stay nearer to the x that were fitted."
+)
+_NO_WEIGHT = (
+    "Some new measurement has no weight that is finite and above 0, by the fit's `weighting` or `transform`, so its "
+    "interval is null. Give `weights` for each, in `evaluate` or `invert`."
 )
 
 
@@ -45,11 +53,14 @@ class Polynomial:
             return cls(Polynomials(Series(np.array([source.coefficients]), np.array([[origin] * 2]), True), axis.axes))
         axis = Axis(model.origin, model.time_unit or "day") if isinstance(model.origin, datetime) else Axis()
         series = Series(np.array([model.chebyshev_coefficients]), np.array([model.domain]))
+        axes = axis.axes
+        if model.transform:
+            axes = replace(axes, x_transform=model.transform.x, y_transform=model.transform.y)
         if (known := model.uncertainty) is None:
-            return cls(Polynomials(series, axis.axes))
+            return cls(Polynomials(series, axes))
         dofs = np.array([float(known.dof or math.inf)])
         spreads = Spreads(np.array([known.covariance_factor]), np.array([known.residual_sd]), dofs)
-        return cls(Polynomials(series, axis.axes, spreads, known.weighting))
+        return cls(Polynomials(series, axes, spreads, known.weighting))
 
     @property
     def coefficients(self) -> Array:
@@ -59,12 +70,13 @@ class Polynomial:
 
     @property
     def domain(self) -> list[float]:
+        """In transformed x."""
         domain: list[float] = self._batch.series.domains.tolist()[0]
         return domain
 
     def at_numbers(self, x: Array, deadline: Deadline) -> Array:
-        """The values at x as the axis counts it; NaN where x is, or where the value overflows."""
-        y: Array = self._batch.values(np.ascontiguousarray(x)[None], None, deadline).y[0]
+        """The values at x as the axis counts it; NaN where x is, or where there is no finite value."""
+        y: Array = self._batch.values(self._inner(x), None, deadline).y[0]
         return y
 
     def values(self, x: Positions, deadline: Deadline, pointer: str = "/x") -> Array:
@@ -74,19 +86,29 @@ class Polynomial:
     def evaluate(self, question: Evaluate, confidence: float, deadline: Deadline, place: str = "") -> EvaluateReply:
         found = self._batch.evaluate(question, confidence, deadline, place)
         flags = found.flags.item()
+        axes = self._batch.axes
         if flags & flag.OVERFLOW and question.integral_from is not None:
-            raise overflow("An integral", "Use a shorter interval.")
+            is_pole = axes.y_transform == "reciprocal"
+            raise overflow(
+                "An integral", "The curve may have a pole on the way. " * is_pole + "Use a shorter interval."
+            )
+        if flags & flag.OVERFLOW and question.derivative and (axes.x_transform or axes.y_transform):
+            raise overflow("A derivative", "There may be none at that x. Move it, or ask for a lower `derivative`.")
         warnings = [self._extrapolation("Some x are")] if flags & flag.OUTSIDE else []
         reply = EvaluateReply(y=self._checked(found), warnings=warnings)
         if question.bands:
             self._add_bands(reply, found, question)
-            warnings += self.why_no_intervals(question)
+            warnings += self.why_no_intervals(question) + _band_warnings(flags)
         return reply
 
     def sample_x(self, curve: Curve, x_range: tuple[float, float], place: str = "/curve") -> Array:
         """Where to sample the curve, as the axis counts x. `x_range` is that of the points."""
         axis = self.axis
         low, high = axis.range(curve.x_min, curve.x_max, x_range, place)
+        if (axes := self._batch.axes).x_transform:
+            axes.one_x_in(low, place + "/x_min")
+            axes.one_x_in(high, place + "/x_max")
+            axes.require_one_side(low, high, place + ("/x_max" if curve.x_min is None else "/x_min"))
         if not high - low < math.inf:
             raise axis.overflow()
         fill_evenly.compiled(low, high, curve.endpoint, x := np.empty(curve.samples))
@@ -97,8 +119,8 @@ class Polynomial:
         self, x: Array, confidence: float | None, deadline: Deadline, truth: Callable[[Array], Array] | None = None
     ) -> SampledCurve:
         """At the x of `sample_x`; with bands if there is a `confidence`."""
-        found = self._batch.values(x[None], confidence, deadline)
-        curve = SampledCurve(x=self._batch.axes.x_out(x), y=self._checked(found))
+        found = self._batch.values(self._inner(x), confidence, deadline)
+        curve = SampledCurve(x=self.axis.optional_positions(x) if self.axis.origin else x, y=self._checked(found))
         if truth:
             with np.errstate(all="ignore"):
                 curve.truth = require_finite(truth(x), "The true curve", "Narrow `curve.x_min` and `curve.x_max`.")
@@ -106,10 +128,11 @@ class Polynomial:
             self._add_bands(curve, found, None)
         return curve
 
-    def curve_warnings(self, x: Array) -> list[Notice]:
-        """For the x of `sample_x`."""
-        _, _, flags = self._batch.values(x[None, [0, -1] if len(x) else []].copy(), None, Deadline())
-        return [self._extrapolation("Part of the curve is")] if flags.item() & flag.OUTSIDE else []
+    def curve_warnings(self, x: Array, confidence: float | None, deadline: Deadline) -> list[Notice]:
+        """For the x of `sample_x`; for its bands too if there is a `confidence`."""
+        x = x if confidence else x[[0, -1] if len(x) else []]
+        flags = self._batch.values(self._inner(x), confidence, deadline).flags.item()
+        return ([self._extrapolation("Part of the curve is")] if flags & flag.OUTSIDE else []) + _band_warnings(flags)
 
     def invert(
         self,
@@ -140,6 +163,15 @@ class Polynomial:
             message = "The model has no `uncertainty`, so every interval is null. Its fit's warnings say why."
         return [Notice(code="no_uncertainty", message=message)]
 
+    def _inner(self, x: Array) -> Array:
+        return forward(self._batch.axes.x_transform, np.ascontiguousarray(x))[None]
+
+    def _outer(self, ends: Array) -> list[float]:
+        """Two transformed x as the axis counts them, ascending, without the digits that the way back spoils."""
+        if not self._batch.axes.x_transform:
+            return list(ends.tolist())
+        return sorted(float(f"{end:.13g}") for end in self._batch.axes.x_out(ends))
+
     def _checked(self, found: Evaluations) -> Array:
         if (flags := found.flags.item()) & (flag.OVERFLOW | flag.BAND_OVERFLOW):
             raise overflow("The polynomial at one of the x" if flags & flag.OVERFLOW else "A band", _FIX)
@@ -148,30 +180,35 @@ class Polynomial:
 
     def _add_bands(self, reply: Bands, found: Evaluations, new: Measurements | None) -> None:
         reply.confidence_low = reply.confidence_high = reply.prediction_low = reply.prediction_high = None
-        if self._spreads and (bands := found.bands) is not None:
+        reply.standard_error = None
+        if self._spreads and (bands := found.bands) is not None and found.standard_error is not None:
+            reply.standard_error = found.standard_error[0]
             reply.confidence_low, reply.confidence_high = bands[0, 0], bands[1, 0]
-            if self._batch.knows_noise(new):
+            if self._batch.knows_noise(new) and not (new and new.is_exact):
                 reply.prediction_low, reply.prediction_high = bands[2, 0], bands[3, 0]
 
     def _extrapolation(self, what: str) -> Notice:
-        low, high = map(self.axis.text, self.domain)
+        low, high = map(self.axis.text, self._outer(self._batch.series.domains[0]))
         message = f"{what} outside the fitted range, {low} to {high}, where a polynomial soon goes astray."
         return Notice(code="extrapolation", message=message)
 
     def _inversion_warnings(self, flags: int, question: Invert, owners: Indices, place: str) -> list[Notice]:
-        is_powers, (low, high) = self._batch.series.is_powers, self.domain
+        series, axes = self._batch.series, self._batch.axes
         if flags & flag.CONSTANT:
             if not place:
-                pointer = "/coefficients" if is_powers else "/model"
+                pointer = "/coefficients" if series.is_powers else "/model"
                 raise invalid(pointer, "A constant has no inverse. Use a polynomial that varies with x.")
             return [Notice(code="no_solution", message="The fit is a constant, so no y picks out an x.")]
-        margin = math.inf if is_powers else MARGIN * (high - low)
-        start, end = self.axis.range(question.x_min, question.x_max, (low - margin, high + margin), place)
+        low, high = self._outer(search_ranges(series, axes)[0])
+        start, end = self.axis.range(question.x_min, question.x_max, (low, high), place)
+        axes.require_one_side(start, end, place + ("/x_max" if question.x_min is None else "/x_min"))
         if flags & flag.OVERFLOW:
             if len(owners):
                 raise self.axis.overflow()
             raise overflow("The polynomial in this range", "Narrow `x_min` and `x_max`.")
         warnings = [Notice(code="unbounded_interval", message=_UNBOUNDED)] if flags & flag.UNBOUNDED else []
+        if flags & flag.NO_WEIGHT:
+            warnings.append(Notice(code="no_uncertainty", message=_NO_WEIGHT))
         if flags & flag.OUTSIDE:
             warnings.append(self._extrapolation("Some solutions are"))
         if flags & flag.UNSOLVED:
@@ -182,3 +219,8 @@ class Polynomial:
             message = f"No x{where} gives y = {question.y[unsolved[0]]}{more}.{advice}"
             warnings.append(Notice(code="no_solution", message=message))
         return warnings
+
+
+def _band_warnings(flags: int) -> list[Notice]:
+    notices = [Notice(code="unbounded_interval", message=_OPEN_BAND)] if flags & flag.UNBOUNDED else []
+    return notices + ([Notice(code="no_uncertainty", message=_NO_WEIGHT)] if flags & flag.NO_WEIGHT else [])

@@ -10,7 +10,6 @@ from polyfitd.fitting.fit import Fit
 from polyfitd.fitting.fits import Fits
 from polyfitd.numerics.arrays import Indices, Mask
 from polyfitd.numerics.kernels import series as flag
-from polyfitd.numerics.kernels.roots import MARGIN
 from polyfitd.numerics.kernels.statistics import Concern
 from polyfitd.refusal import Fault, Refusal, invalid
 from polyfitd.schemas.evaluation import Evaluate, Invert
@@ -95,6 +94,9 @@ class _Rows:
             if found.bands is not None:
                 values[1:] = found.bands[:2]
             self._warnings.append(("extrapolation", found.flags & flag.OUTSIDE != 0))
+            if found.bands is not None:
+                is_open = np.isnan(found.bands[:2]).any(axis=(0, 2)) & (found.flags & flag.UNBOUNDED != 0)
+                self._warnings.append(("unbounded_interval", is_open))
             self._fail_if_refused(found.flags & (flag.OVERFLOW | flag.BAND_OVERFLOW) != 0, "evaluation")
         self._add_answers("value", values)
 
@@ -117,10 +119,11 @@ class _Rows:
             varies = found.flags & flag.CONSTANT == 0
             self._warnings += [
                 ("unbounded_interval", varies & (found.flags & flag.UNBOUNDED != 0)),
+                ("no_uncertainty", found.flags & flag.NO_WEIGHT != 0),
                 ("extrapolation", varies & (found.flags & flag.OUTSIDE != 0)),
                 ("no_solution", found.flags & (flag.UNSOLVED | flag.CONSTANT) != 0),
             ]
-            self._fail_if_refused((found.flags & flag.OVERFLOW != 0) | self._is_reversed(question), "inversion")
+            self._fail_if_refused(found.flags & (flag.OVERFLOW | flag.EMPTY_RANGE) != 0, "inversion")
         self._add_answers("x", firsts.reshape(3, len(fits), count))
 
     def add_calibrations(self) -> None:
@@ -176,14 +179,6 @@ class _Rows:
         """`answers` is (1, S, k), or (3, S, k) with the low and high ends."""
         for k in range(answers.shape[2]):
             self._answers |= {f"{name}_{k + 1}{end}": each[:, k] for end, each in zip(_ENDS, answers, strict=False)}
-
-    def _is_reversed(self, question: Invert) -> Mask:
-        """Whether the search starts above its end, as it may for some series alone when one end is left out."""
-        axes, (low, high) = self._fits.polynomials.axes, self._fits.polynomials.series.domains.T
-        margin = MARGIN * (high - low)
-        start = low - margin if question.x_min is None else axes.one_x_in(question.x_min, "")[:, 0]
-        end = high + margin if question.x_max is None else axes.one_x_in(question.x_max, "")[:, 0]
-        return np.broadcast_to(start > end, low.shape)
 
     def _fail_if_refused(self, is_doubtful: Mask, answer: str) -> None:
         """Ask these series one by one, so that a refusal has the words that it has in JSON."""

@@ -13,6 +13,7 @@ X = Annotated[float | datetime, written_as(float | datetime)]
 Xs = Annotated[Positions, written_as(list[float | datetime])]
 Gappy = Annotated[Array, written_as(list[float | None])]  # NaN is written as null
 Numbers = Annotated[Array, written_as(list[float])]
+NumbersOrNulls = Annotated[Array, written_as(list[float | None])]
 
 ABOUT_WARNINGS = "What to know before you use the answer; usually empty."
 _LISTS_AT_A_TIME = 1024
@@ -44,19 +45,22 @@ class Notice(Part):
 
 @part
 class Bands(Part):
-    """Pointwise limits around values."""
+    """Pointwise limits around values. A limit that has no finite value is null, with a warning."""
 
-    confidence_low: Numbers | None = optional(
+    confidence_low: NumbersOrNulls | None = optional(
         "With `bands`: the lower pointwise limit for the true curve.", nullable=True
     )
-    confidence_high: Numbers | None = optional(
+    confidence_high: NumbersOrNulls | None = optional(
         "With `bands`: the upper pointwise limit for the true curve.", nullable=True
     )
-    prediction_low: Numbers | None = optional(
+    prediction_low: NumbersOrNulls | None = optional(
         "With `bands`: the lower limit for a new measurement; null if its weight is unknown.", nullable=True
     )
-    prediction_high: Numbers | None = optional(
+    prediction_high: NumbersOrNulls | None = optional(
         "With `bands`: the upper limit for a new measurement; null if its weight is unknown.", nullable=True
+    )
+    standard_error: NumbersOrNulls | None = optional(
+        "With `bands`: the standard uncertainty of the curve's value, derivative or integral.", nullable=True
     )
 
 

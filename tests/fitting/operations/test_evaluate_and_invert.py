@@ -134,7 +134,7 @@ def test_many_inversions_keep_their_order():
 @pytest.mark.parametrize(
     ("change", "pointer"),
     [
-        ({"version": 2}, "/model/version"),
+        ({"version": 3}, "/model/version"),
         ({"domain": [1, 1]}, "/model/domain"),
         ({"domain": [0]}, "/model/domain"),
         ({"chebyshev_coefficients": []}, "/model/chebyshev_coefficients"),

@@ -54,7 +54,6 @@ def refused(**fields):
         ({"fixed": {"2": 0}}, "fixed order"),
         ({"generator": {"function": "sine"}}, "points generator"),
         ({"points": POINTS | {"weights": [1] * 6, "sigma": [1] * 6}}, "weights sigma"),
-        ({"evaluate": {"x": [1], "derivative": 1, "bands": True}}, "derivative bands"),
         ({"evaluate": {"x": [1], "derivative": 1, "integral_from": 0}}, "derivative integral_from"),
         ({"evaluate": {"x": [1], "replicates": 2}}, "replicates bands"),
         ({"points": None, "generator": {"function": "sine", "order": 2}}, "order sine"),

@@ -95,6 +95,7 @@ def fill_intervals(
     quantiles: Vector,
     noise_scales: Vector,
     noise: Vector,
+    noise_power: int,
     y: Vector,
     owners: Integers,
     x: Vector,
@@ -107,7 +108,8 @@ def fill_intervals(
 ) -> None:
     """Set out (3, solutions) to the low end, high end and standard error of solutions `start` to `stop`, or to NaN.
 
-    The other arguments are those of `fill_bands` and `find_solutions`; `noise` must be known.
+    The other arguments are those of `fill_bands` and `find_solutions`, but `noise` has a value for each solution, or
+    one for all. Away from the solution, the variance of the new measurement goes as x to `noise_power`: 0, 1 or 2.
     """
     width = coefficients.shape[1]
     series, rows = np.empty((1 + factors.shape[2], width)), np.empty((width, width))
@@ -119,14 +121,15 @@ def fill_intervals(
     for i in range(start, stop):
         s, j = divmod(owners[i], len(y))
         low, high, quantile = domains[s, 0], domains[s, 1], quantiles[s]
-        if quantile != quantile:
+        scatter = noise_scales[s] * noise[i if len(noise) > 1 else 0]
+        if quantile != quantile or scatter != scatter:
             out[0, i] = out[1, i] = out[2, i] = math.nan
             continue
         if s != loaded:
             loaded, (terms, unit) = s, _load(coefficients, factors, s, quantile, series)
         series[0, 0] = coefficients[s, 0] / unit - y[j] / unit
         t, half = to_local(x[i], low, high, is_powers), (high - low) / 2  # type: ignore[arg-type]
-        new = error = noise_scales[s] * noise[j if len(noise) > 1 else 0] / unit
+        new = error = scatter / unit
         for row in range(len(series) - 1, -1, -1):
             value, slope, _ = probe(series[row], terms, is_powers, t)  # type: ignore[arg-type]
             error = in_quadrature(error, value) if row else error / abs(slope) * half
@@ -135,7 +138,15 @@ def fill_intervals(
             direction, gone = 2.0 * side - 1, 0.0
             for _ in range(_MOST_STEPS if is_exact else 0):
                 _expand(series, terms, quantile, t + direction * gone, direction, rows, part, g)
-                g[0] -= (quantile * new) ** 2
+                width_here, growth = quantile * new, direction * half / x[i] if noise_power else 0.0
+                if noise_power == 2:
+                    width_here, growth = width_here * (1 + growth * gone), width_here * growth
+                    g[0] -= width_here**2
+                    g[1] -= 2 * width_here * growth
+                    g[2] -= growth**2
+                else:
+                    g[0] -= width_here**2 * (1 + growth * gone)
+                    g[1] -= width_here**2 * growth
                 step = 0.0 if g[0] >= 0 else _safe_step(g, 2 * terms - 2)
                 gone += step
                 if not step > 1e-6 * gone:  # the next step would be about its square

@@ -31,6 +31,7 @@ EMPTY_RANGE = 8  # x_min is above x_max
 UNSOLVED = 16  # a y has no solution
 UNBOUNDED = 32  # an interval has an open side
 BAND_OVERFLOW = 64
+NO_WEIGHT = 128  # a new measurement has none that is positive and finite
 
 _BLOCK = 256  # points at a time: the recurrences then run in vector registers, from the nearest cache
 
@@ -189,7 +190,7 @@ def fill_bands(
     domains: Matrix,
     quantiles: Vector,
     noise_scales: Vector,
-    noise: Vector,
+    noise: Matrix,
     x: Matrix,
     y: Matrix,
     out: OutCube,
@@ -197,10 +198,10 @@ def fill_bands(
     start: int,
     stop: int,
 ) -> None:
-    """Set out (4, S, k) to the confidence band's low and high, then the prediction band's; NaN where there is none.
+    """Set out (5, S, k) to the confidence band's low and high, the prediction band's, and the standard error.
 
     The coefficients' covariance is factors[s] times its transpose. A new measurement has the standard deviation
-    noise_scales[s] * noise[j], where `noise` has k values, one for all, or none if it is not known.
+    noise_scales[s] * noise[s, j], where either axis of `noise` may have one entry for all. NaN stands for none.
     """
     c, t, part, before = np.empty(factors.shape[1]), np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     errors, margins = np.empty(_BLOCK), np.empty(_BLOCK)
@@ -218,18 +219,21 @@ def fill_bands(
             _sum_block(c, terms, np.bool_(False), t, size, part, before)  # type: ignore[arg-type]
             for j in range(size):
                 errors[j] += part[j] * part[j]
+        values, quantile, scatter = y[s, first:], quantiles[s], noise[s if len(noise) > 1 else 0]
         for j in range(size):
-            errors[j] = math.sqrt(errors[j]) * unit
-        values, quantile = y[s, first:], quantiles[s]
+            errors[j] = math.sqrt(errors[j]) * unit if quantile == quantile else math.nan
+        _store(errors, size, out[4, s, first:])
+        is_known = quantile == quantile
         for side in range(4):
             if side == 2:
                 for j in range(size):
-                    new = noise_scales[s] * noise[first + j if len(noise) > 1 else 0] if len(noise) else math.nan
+                    new = noise_scales[s] * scatter[first + j if len(scatter) > 1 else 0]
                     errors[j] = in_quadrature(errors[j], new) if new == new else new
+                    is_known &= new == new
             signed = quantile if side % 2 else -quantile
             for j in range(size):
                 margins[j] = values[j] + signed * errors[j]
-            if _store(margins, size, out[side, s, first:]) and quantile == quantile and (side < 2 or len(noise)):
+            if _store(margins, size, out[side, s, first:]) and is_known:
                 flags[s] |= BAND_OVERFLOW
         start += size
 

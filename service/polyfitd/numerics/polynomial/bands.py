@@ -14,7 +14,8 @@ from polyfitd.numerics.kernels.series import fill_bands
 from polyfitd.numerics.polynomial.roots import Roots
 from polyfitd.numerics.polynomial.series import Series, in_slices
 
-Noise = tuple[Array, Array]  # new measurement j of series s has the standard deviation noise[0][s] * noise[1][j]
+# A new measurement of series s has the standard deviation noise[0][s] times its entry in noise[1]; NaN if unknown.
+Noise = tuple[Array, Array]
 
 
 @lru_cache(maxsize=1024)
@@ -33,8 +34,8 @@ class Spreads:
     def bands(
         self, series: Series, x: Array, y: Array, noise: Noise, confidence: float, flags: Indices, deadline: Deadline
     ) -> Array:
-        """(4, S, k): the confidence band's low and high, then the prediction band's. NaN where there is none."""
-        out = np.empty((4, *y.shape))
+        """(5, S, k): the confidence band's low and high, the prediction band's, and the standard error, or NaN."""
+        out = np.empty((5, *y.shape))
         arguments = (self.factors, series.domains, self.quantiles(confidence, deadline), *noise, x, y, out, flags)
         in_slices(fill_bands.compiled, arguments, y.size, 16 + self.factors.shape[1] ** 2, deadline)
         return out
@@ -49,13 +50,19 @@ class Spreads:
         is_exact: bool,
         flags: Indices,
         deadline: Deadline,
+        noise_power: int = 0,
     ) -> Array:
         """(3, solutions): the low end, the high end and the standard error. NaN where there is none."""
         out, quantiles = np.empty((3, len(roots.x))), self.quantiles(confidence, deadline)
-        known = (series.coefficients, series.domains, self.factors, quantiles, *noise)
+        known = (series.coefficients, series.domains, self.factors, quantiles, noise[0], noise[1].ravel(), noise_power)
         arguments = (*known, y, *roots, is_exact, out, flags)
         in_slices(fill_intervals.compiled, arguments, len(roots.x), 20 * self.factors.shape[1] ** 3, deadline)
         return out
+
+    def columns(self, series: Series) -> list[Series]:
+        """The independent ways in which each curve can be off, by one standard deviation each."""
+        factors = np.where(np.isnan(self.dofs)[:, None, None], math.nan, self.factors)
+        return [Series(np.ascontiguousarray(column), series.domains) for column in factors.transpose(2, 0, 1)]
 
     def quantiles(self, confidence: float, deadline: Deadline) -> Array:
         if len(self.dofs) == 1:

@@ -22,6 +22,17 @@ class Roots(NamedTuple):
 _COUNT_ONLY = Roots(np.empty(0, np.int64), np.empty(0), np.empty(0, bool))
 
 
+def turning_points(series: Series, ranges: Array, deadline: Deadline) -> Array:
+    """(S, terms - 1): the turning points of Chebyshev series within `ranges` (S, 2), padded with NaN."""
+    count, terms = series.coefficients.shape
+    turns, counts, flags = np.zeros((count, terms + 1)), np.empty(count, np.int64), np.zeros(count, np.int64)
+    arguments = (series.coefficients, series.domains, False, ranges, turns, counts, flags)
+    in_slices(find_turns.compiled, arguments, count, 20 * terms**3, deadline)
+    t = np.where(np.arange(2, terms + 1) < counts[:, None], turns[:, 1:-1], np.nan)
+    places: Array = series.domains[:, :1] + (1 + t) * (np.diff(series.domains) / 2)
+    return places
+
+
 def solve(
     series: Series,
     y: Array,

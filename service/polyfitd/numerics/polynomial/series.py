@@ -34,6 +34,13 @@ class Series:
     domains: Array  # (S, 2); for powers, the origin twice
     is_powers: bool = False
 
+    def rows(self, chosen: Indices) -> "Series":
+        return Series(self.coefficients[chosen], self.domains[chosen], self.is_powers)
+
+    def at(self, x: Array, deadline: Deadline, derivative: int = 0) -> Array:
+        """`values`, for a caller with no use for the flags."""
+        return self.values(np.ascontiguousarray(x), derivative, np.zeros(len(self.domains), np.int64), deadline)
+
     def values(self, x: Array, derivative: int, flags: Indices, deadline: Deadline) -> Array:
         count, terms = self.coefficients.shape
         out, derivative = np.empty((count, x.shape[1])), derivative if derivative < terms else terms
@@ -63,7 +70,7 @@ def _values(
     coefficients: Array | list[float], domain: tuple[float, float], is_powers: bool, x: Array, deadline: Deadline
 ) -> Array:
     series = Series(np.array([coefficients], float), np.array([domain], float), is_powers)
-    values: Array = series.values(np.ascontiguousarray(x)[None], 0, np.zeros(1, np.int64), deadline)[0]
+    values: Array = series.at(x[None], deadline)[0]
     return values
 
 
