@@ -57,6 +57,9 @@ class Demand:
             self._add_evaluation(request, 1, request.terms)
         elif isinstance(request, InvertRequest):
             self._add_inversion(request, 1, request.terms)
+        if isinstance(request, FitOptions):
+            for dataset in (each for each in datasets if each.x_sigma is not None):
+                self._add_errors_in_x(request.highest_order + 1, len(dataset.offsets) - 1, len(dataset.y))
         if isinstance(request, FitRequest | SummaryRequest) and request.summaries:
             self.seconds += sum(5e-5 + 5e-8 * each.order**3 for each in request.summaries)
         self.seconds += self.reply_values * _SECONDS_TO_WRITE_A_NUMBER
@@ -108,6 +111,11 @@ class Demand:
             self._add_evaluation(options.evaluate, series - sum(bool(each.evaluate) for each in own), terms)
         if options.invert:
             self._add_inversion(options.invert, series - sum(bool(each.invert) for each in own), terms)
+
+    def _add_errors_in_x(self, terms: int, series: int, points: int) -> None:
+        one_pass = series * (4e-5 + 1e-8 * terms**3) + points * (1e-7 + 5e-9 * terms**2)
+        self.seconds += 6 * one_pass
+        self.iterating_seconds += _MOST_ROBUST_PASSES * one_pass
 
     def _add_results(self, options: FitOptions, series: int) -> None:
         """A table of results, which has no Python object for each series, and so costs far less than JSON."""

@@ -106,7 +106,9 @@ def _why_whole(job: Job, name: str) -> str | None:
 def _from_summaries(parts: list[Part], job: Job, flags: Flags, memory: int) -> tuple[list[bytes], list[Notice]]:
     largest = max(parts, key=lambda part: part.memory)
     require_memory(largest.memory, f"{largest.file.name} cannot be cut into small parts")
-    if len(parts) > 1 and "x" not in (roles := list(parts[0].read(job.table, job.is_batch).cells)):
+    if "x_sigma" in (roles := list(parts[0].read(job.table, job.is_batch).cells)):
+        raise NeedsWhole("summaries cannot serve `x_sigma`")
+    if len(parts) > 1 and "x" not in roles:
         if "group" in roles:
             raise NeedsWhole("x counts the rows of each group")
         parts = [part for part, _ in read_in_turn(parts, job)]  # to learn where each part's count starts

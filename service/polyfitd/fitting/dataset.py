@@ -59,10 +59,19 @@ class Dataset:
     warnings: Sequence[Notice] = ()
     first_row: int = 0  # in the dataset that this is a part of, which is how `source` counts
     questions: Mapping[str, OwnQuestions] = field(default_factory=dict)  # by id; a part does not hold them
+    x_sigma: Array | None = None
 
     @classmethod
-    def of_one(cls, x: Positions, y: Array, weights: Array | None, sigma: Array | None, source: Source) -> "Dataset":
-        return cls(x, y, weights, sigma, np.array((0, len(y))), source)
+    def of_one(
+        cls,
+        x: Positions,
+        y: Array,
+        weights: Array | None,
+        sigma: Array | None,
+        source: Source,
+        x_sigma: Array | None = None,
+    ) -> "Dataset":
+        return cls(x, y, weights, sigma, np.array((0, len(y))), source, x_sigma=x_sigma)
 
     @property
     def weighting(self) -> Literal["none", "weights", "sigma"]:
@@ -72,31 +81,32 @@ class Dataset:
         """A run of its series."""
         offsets = self.offsets[first : last + 1]
         rows, faults = slice(offsets[0], offsets[-1]), self.faults
-        weights, sigma = (None if column is None else column[rows] for column in (self.weights, self.sigma))
+        weights, sigma, x_sigma = (None if c is None else c[rows] for c in (self.weights, self.sigma, self.x_sigma))
         faults = {s - first: faults[s] for s in range(first, last) if s in faults} if faults else {}
         columns = self.x[rows], self.y[rows], weights, sigma, offsets - rows.start
-        return Dataset(*columns, self.source, self.ids[first:last], faults, first_row=self.first_row + int(rows.start))
+        first_row = self.first_row + int(rows.start)
+        return Dataset(*columns, self.source, self.ids[first:last], faults, first_row=first_row, x_sigma=x_sigma)
 
 
 _ARGUMENTS = Pointers("")
 _FLOAT = np.dtype(float)
 
 
-def to_dataset(x: object, y: object, weights: object = None, sigma: object = None) -> Dataset:
+def to_dataset(x: object, y: object, weights: object = None, sigma: object = None, x_sigma: object = None) -> Dataset:
     """One series from the library's arguments. It owns its columns, so the caller may go on to change theirs."""
     if (
         type(x) is np.ndarray is type(y)
-        and weights is None is sigma
+        and weights is None is sigma is x_sigma
         and x.dtype == _FLOAT == y.dtype
         and x.ndim == 1 == y.ndim
         and len(x) == len(y)
     ):  # the usual call, which needs no conversion
         return Dataset.of_one(x.copy(), y.copy(), None, None, _ARGUMENTS)
     try:
-        points = point_columns({"x": x, "y": y, "weights": weights, "sigma": sigma}, _to_column)
+        points = point_columns({"x": x, "y": y, "weights": weights, "sigma": sigma, "x_sigma": x_sigma}, _to_column)
     except FieldError as error:
         raise error.refusal() from None
-    return Dataset.of_one(points.x, points.y, points.weights, points.sigma, _ARGUMENTS)
+    return Dataset.of_one(points.x, points.y, points.weights, points.sigma, _ARGUMENTS, points.x_sigma)
 
 
 def _to_column(name: str, values: object) -> Positions:

@@ -266,7 +266,9 @@ class Fit:
         self._require_points("diagnostics")
         figures, solution = self.figures, self.fits.solution
         is_noise = figures.is_rounding and math.isfinite(figures.t_dof)
-        columns = diagnose(solution.one(self.index), math.nan if is_noise else figures.reading_sd)
+        one, errors_in_x = solution.one(self.index), self.fits.errors_in_x
+        one = errors_in_x.made_linear(one, self.index) if errors_in_x else one
+        columns = diagnose(one, math.nan if is_noise else figures.reading_sd)
         leverage, studentized, distances = map(self.in_input_order, columns)
         found = replies.Diagnostics(leverage=leverage, studentized_residuals=studentized, cooks_distance=distances)
         if solution.robust_weights is not None:

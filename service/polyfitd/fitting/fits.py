@@ -28,6 +28,7 @@ from polyfitd.numerics.polynomial.series import Series, chebyshev_values, power_
 from polyfitd.numerics.polynomial.turns import Turns, find_turns
 from polyfitd.numerics.solvers.descent.run import Descent
 from polyfitd.numerics.solvers.descent.settings import DescentSettings
+from polyfitd.numerics.solvers.errors_in_x import ErrorsInX
 from polyfitd.numerics.solvers.least_squares import least_squares
 from polyfitd.numerics.solvers.loss import Loss
 from polyfitd.numerics.solvers.minimax import Minimax
@@ -67,7 +68,8 @@ class Fits:
         if is_constrained:
             subspace = Subspace.of(design.frames, design.terms, self._constraints_of, deadline, figures)
         self.solution = least_squares(design, summary, subspace, figures)
-        if loss := _choose_loss(options):
+        self.errors_in_x = None if self.points.x_sigma is None else ErrorsInX(self.points.x_sigma)
+        if loss := self.errors_in_x or _choose_loss(options):
             with np.errstate(all="ignore"):  # results are checked instead
                 loss.minimise(self.solution)
         if options.through:

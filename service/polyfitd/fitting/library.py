@@ -26,6 +26,7 @@ def fit(
     *,
     weights: ArrayLike | None = None,
     sigma: ArrayLike | None = None,
+    x_sigma: ArrayLike | None = None,
     **options: Any,
 ) -> Fit:
     """Fit a polynomial to x and y: arrays, lists or series, with NaN or None for a missing value. x may be times.
@@ -34,7 +35,7 @@ def fit(
     Raises Refusal where there is no right answer to give.
     """
     options["order"] = order
-    return Fit(Fits(to_dataset(x, y, weights, sigma), fit_options(options), _NO_DEADLINE), 0)
+    return Fit(Fits(to_dataset(x, y, weights, sigma, x_sigma), fit_options(options), _NO_DEADLINE), 0)
 
 
 def fit_generated(

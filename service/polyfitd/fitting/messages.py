@@ -120,6 +120,14 @@ _MESSAGES: dict[Status, tuple[Code, str]] = {
 }
 
 
+_NO_MINIMUM_WITH_X_SIGMA = (
+    "The fit with `x_sigma` did not converge at order {order}: ever steeper curves may fit these points better. "
+    "Check `x_sigma` and its units, lower the order, or add points over a wider range of x."
+)
+
+
 def word_failure(status: int, figures: Figures, terms: int, count: int, options: FitOptions) -> Fault:
     code, text = _MESSAGES[Status(status)]
+    if status == Status.OPTIMUM_NOT_REACHED and options.loss == "squared":
+        text = _NO_MINIMUM_WITH_X_SIGMA
     return Fault(code, text.format(*figures, order=terms - 1, terms=terms, count=count, options=options))

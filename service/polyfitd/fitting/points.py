@@ -32,6 +32,7 @@ class Points:
     is_used: Mask | None = None
     is_complete: Mask | None = None
     dropped: Indices | None = None
+    x_sigma: Array | None = None  # of the points in the design, in the units of its x
 
     @classmethod
     def of(cls, dataset: Dataset, options: FitOptions, deadline: Deadline) -> "Points":
@@ -40,18 +41,20 @@ class Points:
         origin, is_times = options.origin if type(options.origin) is float else 0.0, x.dtype.kind == "M"
         settings = options.highest_order + 1, origin, deadline
         mismatch = find_mismatch(is_times, weights is not None, options)
+        if (x_sigma := dataset.x_sigma) is not None:
+            mismatch = _find_x_sigma_mismatch(is_sigma, options) or mismatch
         is_restated = bool(options.weighting or options.transform) and not mismatch
         if not (is_times or mismatch or dataset.faults or is_restated) and options.x_min is None is options.x_max:
             design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
-            if design:
-                return cls(design, _NUMBERS, {})
+            if design and (x_sigma is None or 0 <= x_sigma.min(initial=0) <= x_sigma.max(initial=0) < np.inf):
+                return cls(design, _NUMBERS, {}, x_sigma=x_sigma)
 
         faults = _Faults(dataset)
         is_used, is_complete = _sift(dataset, options, mismatch, faults)
         axes = _NUMBERS
         if is_restated:
             with np.errstate(all="ignore"):
-                x, y, weights = _restate(dataset, options, is_used, faults)
+                x, y, weights, x_sigma = _restate(dataset, options, is_used, faults)
             if transform := options.transform:
                 axes = Axes(x_transform=transform.x, y_transform=transform.y)
         for s in faults:
@@ -60,12 +63,26 @@ class Points:
         if len(unused := np.flatnonzero(~is_used)):
             x, y, offsets = x[is_used], y[is_used], offsets - unused.searchsorted(offsets)
             weights = None if weights is None else weights[is_used]
+            x_sigma = None if x_sigma is None else x_sigma[is_used]
         if is_times:
             axes = replace(axes, origins=_origins(x, offsets, options), unit=options.time_unit)
             x = axes.elapsed(x, np.diff(offsets))
         design = Design.of(x, y, NO_WEIGHTS if weights is None else weights, is_sigma, offsets, *settings)
         assert design
-        return cls(design, axes, dict(faults), is_used if len(unused) else None, is_complete, dropped)
+        return cls(design, axes, dict(faults), is_used if len(unused) else None, is_complete, dropped, x_sigma)
+
+
+def _find_x_sigma_mismatch(has_sigma: bool, options: FitOptions) -> Fault | None:
+    if not has_sigma:
+        detail = "`x_sigma` needs `sigma`, the standard deviation of each y. Add it, or remove `x_sigma`."
+        return invalid("/points/x_sigma", detail).fault
+    if options.order == "auto":
+        return invalid(
+            "/order", '`order: "auto"` does not combine with `x_sigma`. Fit each order, and compare `aic`.'
+        ).fault
+    for name in options.changed("loss", "method", "ridge", "monotonic"):
+        return invalid(f"/{name}", f"This `{name}` does not combine with `x_sigma`. Remove one of them.").fault
+    return None
 
 
 def find_mismatch(is_times: bool, has_weights: bool, options: FitOptions) -> Fault | None:
@@ -117,7 +134,8 @@ def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None, faults:
     """The rows to use, and those with no missing value."""
     refuse = faults.refuse
     is_complete = np.ones(len(dataset.y), bool)
-    for name, values in ("x", dataset.x), ("y", dataset.y), ("weights", dataset.weights), ("sigma", dataset.sigma):
+    for name in "x", "y", "weights", "sigma", "x_sigma":
+        values = getattr(dataset, name)
         if values is not None and not (is_finite := np.isfinite(values)).all():
             refuse(np.isinf(values), name, values, "must be finite. Correct it, or mark it as missing")
             if options.missing == "error":
@@ -128,6 +146,8 @@ def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None, faults:
         refuse(
             dataset.sigma <= 0, "sigma", dataset.sigma, "must be above 0. To pin the curve to a point, use `through`"
         )
+    if dataset.x_sigma is not None:
+        refuse(dataset.x_sigma < 0, "x_sigma", dataset.x_sigma, "must be 0 or more")
     if dataset.weights is not None:
         refuse(dataset.weights < 0, "weights", dataset.weights, "must be 0 or more")
         is_used &= dataset.weights > 0
@@ -141,8 +161,8 @@ def _sift(dataset: Dataset, options: FitOptions, mismatch: Fault | None, faults:
 
 def _restate(
     dataset: Dataset, options: FitOptions, is_used: Mask, faults: _Faults
-) -> tuple[Positions, Array, Array | None]:
-    """Every row's x, y, and weight or sigma, under `weighting` and `transform`."""
+) -> tuple[Positions, Array, Array | None, Array | None]:
+    """Every row's x, y, weight or sigma, and x_sigma, under `weighting` and `transform`."""
     columns, spec = {"x": dataset.x, "y": dataset.y}, options.transform or TransformSpec()
     weights = dataset.weights if dataset.sigma is None else dataset.sigma
     if rule := options.weighting:
@@ -163,7 +183,11 @@ def _restate(
         weights = dataset.sigma * np.abs(TRANSFORMS[spec.y].slope(dataset.y))
         expected = f"there `sigma` cannot be carried through `{spec.y}`. Leave the point out"
         faults.refuse(is_used & ~((weights > 0) & (weights < np.inf)), "y", dataset.y, expected)
-    return columns["x"], columns["y"], weights
+    if (x_sigma := dataset.x_sigma) is not None and spec.x:
+        x_sigma = np.where(x_sigma == 0, 0.0, x_sigma * np.abs(TRANSFORMS[spec.x].slope(dataset.x)))
+        expected = f"there `x_sigma` cannot be carried through `{spec.x}`. Leave the point out"
+        faults.refuse(is_used & ~np.isfinite(x_sigma), "x", dataset.x, expected)
+    return columns["x"], columns["y"], weights, x_sigma
 
 
 def _origins(times: Positions, offsets: Indices, options: FitOptions) -> Positions:

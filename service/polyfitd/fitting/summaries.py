@@ -36,6 +36,10 @@ class Summaries:
 
     @classmethod
     def of(cls, dataset: Dataset, options: FitOptions, deadline: Deadline) -> "Summaries":
+        if dataset.x_sigma is not None:
+            raise invalid(
+                "/points/x_sigma", "Summaries cannot hold `x_sigma`. Fit all the points at once, or remove it."
+            )
         unit = "second" if dataset.x.dtype.kind == "M" else "day"
         plain = options.model_copy(update={"origin": None, "through": None, "time_unit": unit})
         points = Points.of(dataset, plain, deadline)

@@ -14,6 +14,7 @@ from polyfitd.schemas.scalars import Time
 
 _WEIGHTS = "Relative weights, 0 or more, on the squared residual. A point of weight 0 is not used, but gets a residual."
 _SIGMA = "Known standard deviations of y, above 0. The weights are 1 / sigma², and errors are not rescaled."
+_X_SIGMA = "Known standard deviations of x, beside `sigma`; 0 is an exact x. With times it counts in `time_unit`."
 BOTH_WEIGHINGS = "`weights` and `sigma` do not combine. Remove one of them"
 
 
@@ -25,6 +26,7 @@ class PointSet:
     y: Array
     weights: Array | None = None
     sigma: Array | None = None
+    x_sigma: Array | None = None
     are_rows: bool = False
 
 
@@ -38,15 +40,17 @@ class PointColumns(Schema):
     y: list[float | None] = Field(description="The value at each x.")
     weights: list[float | None] | None = Field(None, description=_WEIGHTS)
     sigma: list[float | None] | None = Field(None, description=_SIGMA)
+    x_sigma: list[float | None] | None = Field(None, description=_X_SIGMA)
 
 
 class Point(Schema):
-    """One point. Give `weights` or `sigma` for every point or for none."""
+    """One point. Give `weights`, `sigma` or `x_sigma` for every point or for none."""
 
     x: float | Time | None = Field(description="A number, or an ISO 8601 time.")
     y: float | None = Field(description="The value at x.")
     weights: float | None = Field(None, description=_WEIGHTS)
     sigma: float | None = Field(None, description=_SIGMA)
+    x_sigma: float | None = Field(None, description=_X_SIGMA)
 
 
 COLUMN_NAMES = frozenset(Point.model_fields)
@@ -59,7 +63,7 @@ def point_columns(given: Mapping[str, object], convert: Callable[[str, object], 
     require_known(given, COLUMN_NAMES)
     columns: dict[str, Positions] = {}
     problems: list[tuple[Location, str]] = []
-    for name in "x", "y", "weights", "sigma":
+    for name in "x", "y", "weights", "sigma", "x_sigma":
         if (value := given.get(name)) is not None:
             try:
                 columns[name] = convert(name, value)
@@ -71,7 +75,7 @@ def point_columns(given: Mapping[str, object], convert: Callable[[str, object], 
         raise FieldError(*problems[0], *problems[1:])
     if "x" not in columns:
         columns["x"] = np.arange(1.0, len(columns["y"]) + 1)
-    if len(columns) == len(COLUMN_NAMES):
+    if "weights" in columns and "sigma" in columns:
         raise FieldError(("sigma",), BOTH_WEIGHINGS)
     length = len(columns["x"])
     for name, column in columns.items():
@@ -81,4 +85,4 @@ def point_columns(given: Mapping[str, object], convert: Callable[[str, object], 
                 f"`{name}` has {len(column)} values and `x` has {length}. "
                 "Send one for each x, null where it is missing",
             )
-    return PointSet(columns["x"], columns["y"], columns.get("weights"), columns.get("sigma"))
+    return PointSet(**columns, are_rows=False)

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 from polyfitd.schemas.base import FieldError, Schema
 from polyfitd.schemas.scalars import MAX_ENTRIES, Count, Flag, PositiveCount
 
-ROLES = ("x", "y", "weights", "sigma", "group")
+ROLES = ("x", "y", "weights", "sigma", "x_sigma", "group")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "whitespace": " ", "blank": " "}
 
 
@@ -27,6 +27,9 @@ class TableOptions(Schema):
     )
     sigma: str | None = Field(
         None, description="The column of known standard deviations. If no column is chosen, the one called sigma."
+    )
+    x_sigma: str | None = Field(
+        None, description="The column of standard deviations of x. If no column is chosen, the one called x_sigma."
     )
     group: str | None = Field(None, description="The column that names each row's series; `host,mount` joins two.")
     na_values: Annotated[list[str], Field(max_length=MAX_ENTRIES)] | None = Field(
@@ -67,5 +70,5 @@ class TableOptions(Schema):
         if separator is not None and (len(separator.encode()) != 1 or separator.isalnum() or separator in '"\r\n\0'):
             raise FieldError(("delimiter",), "Should be one punctuation character, or `tab`, `semicolon` or `space`")
         if self.weights is not None:
-            self.forbid(("sigma",), "does not combine with `weights`")
+            self.forbid(("sigma", "x_sigma"), "does not combine with `weights`")
         return self

@@ -116,7 +116,7 @@ def _read_rows(value: list[Any] | LongList) -> PointSet:
     rows = _Rows()
     parts = list(_each_piece(value, rows))
     columns = {name: join([part.pop(name) for part in parts]) for name in list(parts[0])}
-    for name in "weights", "sigma":
+    for name in "weights", "sigma", "x_sigma":
         if name in columns and np.isnan(columns[name]).all():
             del columns[name]
         elif name in rows.first_without:
@@ -125,4 +125,4 @@ def _read_rows(value: list[Any] | LongList) -> PointSet:
             )
     if "weights" in columns and "sigma" in columns:
         raise FieldError((), BOTH_WEIGHINGS)
-    return PointSet(columns["x"], columns["y"], columns.get("weights"), columns.get("sigma"), are_rows=True)
+    return PointSet(**columns, are_rows=True)

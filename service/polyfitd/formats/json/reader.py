@@ -30,7 +30,7 @@ _LONGEST_PIECE = 2**20
 _SKELETON_BYTES, _SKELETON_BYTES_PER_SERIES = 2**20, 512
 _LISTS_PER_SERIES = 8  # four for its points, and two for each of its questions
 
-_LONG_LIST = re.compile(rb'"(x|y|weights|sigma|points)"\s*+:\s*+\[')
+_LONG_LIST = re.compile(rb'"(x|y|weights|sigma|x_sigma|points)"\s*+:\s*+\[')
 _AFTER_VALUE = re.compile(rb"[,\]]")
 _AFTER_ROW = re.compile(rb"[\]}]\s*+[,\]]")
 _LAST_ROW = re.compile(rb"[\]}]\s*+\]")

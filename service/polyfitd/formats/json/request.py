@@ -77,7 +77,9 @@ def _with_points(schema: type[Schema], data: dict[str, Any]) -> tuple[Schema, li
         except Refusal as refusal:
             errors[:0] = refusal.errors
         raise invalid_fields(errors) from None
-    dataset = Dataset.of_one(points.x, points.y, points.weights, points.sigma, _SOURCES[points.are_rows])
+    dataset = Dataset.of_one(
+        points.x, points.y, points.weights, points.sigma, _SOURCES[points.are_rows], points.x_sigma
+    )
     return beside_points(schema, data), [dataset]
 
 
@@ -104,7 +106,7 @@ def _batch(data: dict[str, Any], limits: ReadLimits) -> tuple[FitOptions, list[D
                 raise
             runs[-1].append(refusal.fault)
             continue
-        kind = (points.x.dtype.kind, points.weights is None, points.sigma is None)
+        kind = (points.x.dtype.kind, points.weights is None, points.sigma is None, points.x_sigma is None)
         if last_kind not in (None, kind):
             runs.append([])
         runs[-1].append(points)
@@ -159,10 +161,10 @@ def _dataset(run: list[PointSet | Fault], first: int, ids: list[str], questions:
     offsets = list(accumulate((len(each.y) for each in series), initial=0))
     read = [each for each in series if each is not _NO_POINTS] or [_NO_POINTS]
     x, y = np.concatenate([each.x for each in read]), np.concatenate([each.y for each in read])
-    weights, sigma = (
+    weights, sigma, x_sigma = (
         None if getattr(read[0], name) is None else np.concatenate([getattr(each, name) for each in read])
-        for name in ("weights", "sigma")
+        for name in ("weights", "sigma", "x_sigma")
     )
     source = _SeriesPointers(first, offsets, [each.are_rows for each in series])
     own = {name: questions[name] for name in ids if name in questions}
-    return Dataset(x, y, weights, sigma, np.array(offsets), source, ids, faults, questions=own)
+    return Dataset(x, y, weights, sigma, np.array(offsets), source, ids, faults, questions=own, x_sigma=x_sigma)

@@ -19,7 +19,7 @@ MOST_COLUMNS = 2000
 SEVERAL_Y = "/v1/fit takes one column as `y`."
 _MOST_LISTED = 30
 _NO_NAMES = (("x", "row"), ("y", "*"))
-_WEIGHINGS = ("weights", "sigma")
+_WEIGHINGS = ("weights", "sigma", "x_sigma")
 
 
 def unreadable(detail: str) -> Refusal:
@@ -188,7 +188,7 @@ def choose_columns(names: list[str], filled: list[int], options: TableOptions, i
     others = [index for index in filled if index not in grouping]
     if given.keys() <= {"group"} and len(others) > 2:  # of two columns, sigma is a y such as stress
         chosen |= {role: header.find(role, role) for role in _WEIGHINGS if any(keys[c] == role for c in others)}
-        if chosen.keys() >= set(_WEIGHINGS):
+        if chosen.keys() >= {"weights", "sigma"}:
             raise unclear("`weights` and `sigma` do not combine. Choose one column, as in sigma=sigma.")
     if is_wide and not _taken(chosen, "y"):
         if "x" not in given and "x" not in chosen and len(others) > 1:

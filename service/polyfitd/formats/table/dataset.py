@@ -69,6 +69,7 @@ def to_dataset(table: Table, options: TableOptions, limits: ReadLimits) -> Datas
         faults,
         labels,
         table.warnings,
+        x_sigma=columns.get("x_sigma"),
     )
 
 
@@ -156,7 +157,7 @@ class _Cells:
 
 
 def _columns(table: Table, is_joined: bool, options: TableOptions, limits: ReadLimits) -> dict[str, Positions]:
-    for role in "weights", "sigma":
+    for role in "weights", "sigma", "x_sigma":
         if role in table.cells and getattr(options, role) is None and _is_empty(table.cells[role], options):
             del table.cells[role], table.labels[role]  # a heading over an empty column
     times = read_times(table, options, limits.deadline) if "x" in table.cells else None

@@ -79,6 +79,6 @@ def _in_pandas_order(names: list[str], metadata: bytes | None, options: TableOpt
     with suppress(orjson.JSONDecodeError, KeyError, TypeError):
         index = list(orjson.loads(metadata or b"")["index_columns"])[: len(names)]
     columns = [c for c, name in enumerate(names) if not _is_unnamed_index(name)]
-    if len(columns) < 2 + is_batch + bool(options.weights or options.sigma):
+    if len(columns) < 2 + is_batch + bool(options.weights or options.sigma) + bool(options.x_sigma):
         columns = list(range(len(names)))
     return sorted(columns, key=lambda c: not (names[c] in index or _is_unnamed_index(names[c])))

@@ -21,7 +21,7 @@ from polyfitd.schemas.keywords import validate_keywords
 from polyfitd.schemas.table import TableOptions
 
 _Columns = str | Sequence[str] | None
-_OF_CELLS = ("weights", "sigma", "na_values", "markers", "decimal", "date_format", "max_rows")
+_OF_CELLS = ("weights", "sigma", "x_sigma", "na_values", "markers", "decimal", "date_format", "max_rows")
 _NO_LIMITS = ReadLimits(Deadline(), sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
 
 
