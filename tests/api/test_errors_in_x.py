@@ -30,8 +30,7 @@ def test_columns_and_rows(client, frame):
 def test_tables(client, write):
     for frame, query in (POINTS, ""), (POINTS.rename({"x_sigma": "u"}), "&sigma=sigma&x_sigma=u"):
         getattr(frame, write)(body := io.BytesIO())
-        kind = {"write_csv": "text/csv", "write_ndjson": "application/x-ndjson"}.get(write, "application/octet-stream")
-        reply = client.post(f"/v1/fit?order=1{query}", content=body.getvalue(), headers={"Content-Type": kind})
+        reply = client.post(f"/v1/fit?order=1{query}", files={"file": ("points", body.getvalue())})
         assert reply.json().get("coefficients") == PUBLISHED, reply.text
 
 

@@ -39,6 +39,15 @@ def test_a_short_arrow_body_is_quick_to_read_only_if_it_unpacks_to_little(column
     assert arrow_job({"x": column, "y": column}, compression).reading_work > 0.01
 
 
+def test_errors_in_x_are_estimated():
+    def work(**columns):
+        job = make_job(json.dumps({"points": POINTS | {"sigma": [1, 1, 1], **columns}, "order": 1}).encode())
+        job.read(Deadline())
+        return job.work
+
+    assert work(x_sigma=[1, 1, 1]) > 2 * work()
+
+
 def test_no_intercept_is_estimated_as_the_constraint_that_it_is():
     def work(**options):
         job = make_job(json.dumps({"points": POINTS, "order": 2, **options}).encode())

@@ -111,6 +111,18 @@ def test_times_transforms_and_missing_values():
     assert gapped.statistics.dropped == 1
 
 
+def test_mandel_compares_the_two_minima():
+    line, parabola = (polyfitd.fit(X, Y, order, **ERRORS, calibration={}) for order in (1, 2))
+    ratio = line.statistics.chi_squared / parabola.statistics.chi_squared
+    assert line.calibration.mandel.f_statistic == pytest.approx(3 * (ratio - 1))
+
+
+def test_bands_follow_the_covariance():
+    fit = polyfitd.fit(X, Y, 1, **ERRORS)
+    margin = fit.evaluate([0.0], bands=True).confidence_high - PUBLISHED[0]
+    assert margin == pytest.approx([1.959964 * 0.47642063])
+
+
 def test_a_series_with_no_minimum_fails_alone():
     upright = {"x": [1.0, 1.1, 1.0, 1.1], "y": [0.0, 0, 9, 9], "sigma": [0.1] * 4, "x_sigma": [1.0] * 4, "group": "a"}
     table = pl.concat([pl.DataFrame(upright), pl.DataFrame({"x": X, "y": Y, **ERRORS, "group": "b"})])

@@ -42,6 +42,13 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             "A calibration: recoveries, detection limits and an unknown",
             {"points": _CALIBRATION, "order": 1, "calibration": {}, "invert": {"y": [0.5]}},
         ),
+        "errors_in_x": (
+            "A line with uncertainty in both x and y",
+            {
+                "points": {"x": [1, 2, 3, 4], "y": [3.1, 4.8, 7.2, 8.9], "sigma": [0.2] * 4, "x_sigma": [0.1] * 4},
+                "order": 1,
+            },
+        ),
         "sine_order_3": (
             "Noisy sine, order 3: a fair fit",
             {"generator": _SINE, "order": 3, "curve": _HUNDREDTHS},

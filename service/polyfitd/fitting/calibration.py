@@ -110,6 +110,9 @@ def _mandel(fits: Fits, series: int) -> Mandel | None:
     # The gain is a sum of squares of its own: one rss less the other would lose digits.
     left = _residuals(higher, 0)
     gain, rss = (np.square(design.root_weighted(each)).sum() for each in (_residuals(fits, series) - left, left))
+    if fits.errors_in_x:  # the two fits differ in their weights too
+        rss = higher.description.figures["rss"][0]
+        gain = max(0.0, fits.description.figures["rss"][series] - rss)
     f = float(gain / rss * dof)
     return Mandel(f_statistic=f, p_value=float(special.fdtrc(1, dof, f))) if math.isfinite(f) else None
 

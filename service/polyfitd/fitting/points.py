@@ -80,8 +80,9 @@ def _find_x_sigma_mismatch(has_sigma: bool, options: FitOptions) -> Fault | None
         return invalid(
             "/order", '`order: "auto"` does not combine with `x_sigma`. Fit each order, and compare `aic`.'
         ).fault
-    for name in options.changed("loss", "method", "ridge", "monotonic"):
-        return invalid(f"/{name}", f"This `{name}` does not combine with `x_sigma`. Remove one of them.").fault
+    for name in "loss", "method", "ridge", "monotonic":
+        if getattr(options, name) != FitOptions.model_fields[name].default:
+            return invalid(f"/{name}", f"This `{name}` does not combine with `x_sigma`. Remove one of them.").fault
     return None
 
 
