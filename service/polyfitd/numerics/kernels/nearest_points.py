@@ -9,9 +9,11 @@ import numpy as np
 
 from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.kernels.compiler import Matrix, OutCube, OutMatrix, Vector, kernel, routine
+from polyfitd.numerics.kernels.double_double import tally
 
 _MOST_STEPS = 100
 _RESTARTS = 12
+_BLOCK = 128
 
 
 @routine
@@ -60,6 +62,45 @@ def _search(chebyshev: Array, t: float, y: float, vx: float, vy: float, reach: f
     return best
 
 
+@routine
+def _fill_rows(t: Array, directions: Array, basis: Array, rows: Array) -> None:
+    """Set the values [0] and slopes [1] at each t of the `basis` (2, T, block) and its directions (2, F, block)."""
+    free, terms = directions.shape
+    for i in range(len(t)):
+        basis[0, 0, i], basis[1, 0, i], basis[0, 1, i], basis[1, 1, i] = 1.0, 0.0, t[i], 1.0
+    for k in range(2, terms):
+        for i in range(len(t)):
+            basis[0, k, i] = 2 * t[i] * basis[0, k - 1, i] - basis[0, k - 2, i]
+        for i in range(len(t)):
+            basis[1, k, i] = 2 * (basis[0, k - 1, i] + t[i] * basis[1, k - 1, i]) - basis[1, k - 2, i]
+    for part in range(2):
+        for j in range(free):
+            row = rows[part, j]
+            for i in range(len(t)):
+                row[i] = 0.0
+            for k in range(terms):
+                share, values = directions[j, k], basis[part, k]
+                for i in range(len(t) if share else 0):
+                    row[i] += share * values[i]
+
+
+@routine
+def _add_products(rows: Array, factors: Array, count: int, sums: Array) -> None:
+    weight, pull, direct, mixed, sloped = factors[0], factors[1], factors[2], factors[3], factors[4]
+    for j in range(rows.shape[1]):
+        along, turn = rows[0, j], rows[1, j]
+        for k in range(j + 1):
+            other_along, other_turn, curvature, information, descent = rows[0, k], rows[1, k], 0.0, 0.0, 0.0
+            for i in range(count):
+                of_along, of_turn = direct[i] * along[i] + mixed[i] * turn[i], mixed[i] * along[i] - sloped[i] * turn[i]
+                curvature = tally(curvature, of_along * other_along[i] + of_turn * other_turn[i])
+                information = tally(information, weight[i] * along[i] * other_along[i])
+                descent = tally(descent, pull[i] * along[i])
+            sums[0, j, k] += curvature
+            sums[1, j, k] += information
+        sums[2, 0, j] += descent
+
+
 @kernel
 def measure_distances(
     points: Matrix, chebyshev: Vector, directions: Matrix, first: int, last: int, found: OutMatrix, sums: OutCube
@@ -71,42 +112,33 @@ def measure_distances(
     half the Hessian and of the inverse covariance, and in [2, 0] minus half the gradient.
     """
     free, terms = directions.shape
-    work, sizes, total = np.zeros((4, terms + 1)), np.empty(terms), 0.0
-    basis, basis_slopes, row, row_slopes = work[0], work[1], work[2], work[3]
-    basis[0] = basis_slopes[1] = 1.0
+    basis, rows, factors = np.empty((2, terms, _BLOCK)), np.empty((2, free, _BLOCK)), np.empty((6, _BLOCK))
+    sizes, total, last = np.empty(terms), 0.0, min(last, points.shape[1])
     for k in range(terms):
         sizes[k] = abs(chebyshev[k])
     inner_bend = _curve(sizes, 1.0)[2]
-    for i in range(first, min(last, points.shape[1])):
-        t, y, vx, vy = points[0, i], points[1, i], points[2, i], points[3, i]
-        shift, miss, slope, bend = _slide(chebyshev, t, y, vx, vy, found[0, i])
-        least = (miss + slope * shift) ** 2 / (vy + vx * slope * slope)
-        # Any nearer point lies within this reach. A bound on the bend there nearly always proves that there is none.
-        reach = math.sqrt(vx * least)
-        most_bend = inner_bend if abs(t) + reach <= 1 else _curve(sizes, abs(t) + reach)[2]
-        if vx * (abs(miss) * most_bend - max(0.0, abs(slope) - most_bend * reach) ** 2) > vy:
-            shift, miss, slope, bend = _slide(chebyshev, t, y, vx, vy, _search(chebyshev, t, y, vx, vy, reach, shift))
-        residual, variance = miss + slope * shift, vy + vx * slope * slope
-        found[0, i], found[1, i], found[2, i] = shift, residual, variance
-        weight = 1 / variance
-        pull = residual * weight
-        total += pull * residual
-
-        basis[1] = place = t + shift
-        for k in range(2, terms):
-            basis[k] = 2 * place * basis[k - 1] - basis[k - 2]
-            basis_slopes[k] = 2 * (basis[k - 1] + place * basis_slopes[k - 1]) - basis_slopes[k - 2]
-        stiffness = 1 - pull * bend * vx
-        shrink = 1 / (stiffness * vy + vx * slope * slope)
-        direct, mixed, sloped = stiffness * shrink, slope * pull * vx * shrink, pull * vy * pull * vx * shrink
-        for j in range(free):
-            along = turn = 0.0
-            for k in range(terms):
-                along, turn = along + directions[j, k] * basis[k], turn + directions[j, k] * basis_slopes[k]
-            row[j], row_slopes[j] = along, turn
-            sums[2, 0, j] += pull * along
-            of_row, of_slopes = direct * along + mixed * turn, mixed * along - sloped * turn
-            for k in range(j + 1):
-                sums[0, j, k] += of_row * row[k] + of_slopes * row_slopes[k]
-                sums[1, j, k] += weight * along * row[k]
+    for start in range(first, last, _BLOCK):
+        count = min(_BLOCK, last - start)
+        for b in range(count):
+            i = start + b
+            t, y, vx, vy = points[0, i], points[1, i], points[2, i], points[3, i]
+            shift, miss, slope, bend = _slide(chebyshev, t, y, vx, vy, found[0, i])
+            # Any nearer point lies within this reach. A bound on the bend there nearly always proves that none does.
+            reach = math.sqrt(vx * (miss + slope * shift) ** 2 / (vy + vx * slope * slope))
+            most_bend = inner_bend if abs(t) + reach <= 1 else _curve(sizes, abs(t) + reach)[2]
+            if vx * (abs(miss) * most_bend - max(0.0, abs(slope) - most_bend * reach) ** 2) > vy:
+                nearest = _search(chebyshev, t, y, vx, vy, reach, shift)
+                shift, miss, slope, bend = _slide(chebyshev, t, y, vx, vy, nearest)
+            residual, variance = miss + slope * shift, vy + vx * slope * slope
+            found[0, i], found[1, i], found[2, i] = shift, residual, variance
+            factors[0, b] = weight = 1 / variance
+            factors[1, b] = pull = residual * weight
+            total += pull * residual
+            # What is left of the Hessian once the shift is eliminated.
+            stiffness = 1 - pull * bend * vx
+            shrink = 1 / (stiffness * vy + vx * slope * slope)
+            factors[2, b], factors[3, b] = stiffness * shrink, slope * pull * vx * shrink
+            factors[4, b], factors[5, b] = pull * vy * pull * vx * shrink, t + shift
+        _fill_rows(factors[5][:count], directions, basis, rows)
+        _add_products(rows, factors, count, sums)
     return total
