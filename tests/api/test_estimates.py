@@ -9,7 +9,6 @@ import pytest
 from polyfitd.api.job import Job
 from polyfitd.api.routes import ROUTES
 from polyfitd.deadline import Deadline
-from polyfitd.formats.media import ARROW
 from polyfitd.settings import Settings
 
 POINTS = {"x": [0.0, 1.0, 2.0], "y": [1.0, 3.0, 2.0]}
@@ -25,7 +24,7 @@ def make_job(body, content_type="", query=()):
 def arrow_job(columns, compression="uncompressed"):
     body = pl.DataFrame(columns).write_ipc_stream(None, compression=compression).getvalue()
     assert len(body) < 4000
-    return make_job(body, ARROW, [("order", "1")])
+    return make_job(body, "application/vnd.apache.arrow.stream", [("order", "1")])
 
 
 @pytest.mark.parametrize(
