@@ -138,7 +138,7 @@ class Demand:
 
     def _add_extrema(self, series: int, terms: int, numbers: int) -> None:
         self.reply_values += series * numbers
-        self.seconds += 5e-4 + series * (2e-6 + 3e-8 * terms**4)
+        self.seconds += 5e-4 + series * (2e-5 + 3e-8 * terms**4)
 
     def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
         count = series * len(question.x)
