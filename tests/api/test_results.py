@@ -48,7 +48,8 @@ def as_row(result):
     row |= {f"c{k}": c for k, c in enumerate(fit["coefficients"])}
     row |= {f"se{k}": se for k, se in enumerate((fit["uncertainty"] or {}).get("standard_errors", ()))}
     row["warnings"] = " ".join(dict.fromkeys(warning["code"] for warning in fit["warnings"])) or None
-    for end, name in ("", "y"), ("_low", "confidence_low"), ("_high", "confidence_high"):
+    ends = {"": "y", "_low": "confidence_low", "_high": "confidence_high", "_standard_error": "standard_error"}
+    for end, name in ends.items():
         row |= {f"value_{k}{end}": y for k, y in enumerate(fit.get("evaluation", {}).get(name) or (), 1)}
     for k, found in enumerate(fit.get("inversion", {}).get("solutions", ()), 1):
         for first in found[:1]:
@@ -94,7 +95,7 @@ def test_the_columns_and_every_format():
     found = results(fleet(), **query)
     assert " ".join(found.columns) == (
         "id n order origin c0 c1 se0 se1 rmse r_squared residual_sd warnings error detail "
-        "value_1 value_1_low value_1_high x_1 x_1_low x_1_high"
+        "value_1 value_1_low value_1_high value_1_standard_error x_1 x_1_low x_1_high"
     )
     assert all(results(fleet(), name, **query).equals(found) for name in READERS)
 

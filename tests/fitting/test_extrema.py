@@ -152,3 +152,10 @@ def test_the_csv_has_a_row_for_each_and_a_picture_refuses():
     assert rows == call("/v1/fit", body)["extrema"] != []
     assert table("/v1/fit", body | {"order": 1}).is_empty()
     assert "json or csv" in refusal(send, "/v1/fit", body, {"format": "svg"}).detail
+
+
+def test_a_fitted_root_that_passes_zero_squares_to_a_minimum():
+    x = np.array([-3, -2.5, -2, 2, 2.5, 3])
+    found = polyfitd.fit(x, (x**2 - 1) ** 2, order=2, transform={"y": "sqrt"}).extrema
+    assert [each.kind for each in found] == ["minimum", "maximum", "minimum"]
+    assert np.array([[each.x, each.y] for each in found]) == pytest.approx(np.array([[-1, 0], [0, 1], [1, 0]]))

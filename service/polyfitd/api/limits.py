@@ -126,7 +126,7 @@ class Demand:
         check_size(values + solutions, "evaluations and inversions", _MOST_ANSWERS, "the width of a table", fix)
         # Every series may have one of each, whatever `max_samples` is.
         self.samples += series * (max(0, values - 1) + max(0, solutions - 1))
-        answers = values * (3 if evaluate and evaluate.bands else 1) + 3 * solutions
+        answers = values * (4 if evaluate and evaluate.bands else 1) + 3 * solutions
         self.reply_values += series * (_NUMBERS_IN_ANY_ROW + 2 * terms + answers)
         self.seconds, self.iterating_seconds = _solving_seconds(options, terms, series, self.points, _SECONDS_FOR_A_ROW)
         if options.calibration:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.axis import inverse_interval, inverse_slope
 from polyfitd.fitting.polynomials import Polynomials
 from polyfitd.fitting.transforms import TRANSFORMS
 from polyfitd.numerics.arrays import Array, Indices, Mask, overflow
@@ -41,20 +42,14 @@ class Extrema(NamedTuple):
         y = own.values(places[:, None].copy(), 0, np.zeros(len(owners), np.int64), deadline)[:, 0]
         if name := axes.y_transform:
             is_maximum = is_maximum != (TRANSFORMS[name].is_falling or (name == "sqrt") & (y < 0))
-            y = TRANSFORMS[name].inverse(y)
-        low, high, errors = turns.ends
-        order = np.arange(len(owners))
+            is_maximum, y = is_maximum & ~turns.is_zero, np.where(turns.is_zero, 0.0, y)
+        x, (low, high, errors) = axes.x_out(places, owners), turns.ends
         if name := axes.x_transform:
-            transform = TRANSFORMS[name]
-            if name in ("reciprocal", "sqrt"):  # no x lies across 0
-                low, high = (np.where(np.sign(end) == np.sign(places), end, np.nan) for end in (low, high))
-            x, low, high = (transform.inverse(each) for each in (places, low, high))
-            errors = errors / np.abs(transform.slope(x))
-            errors, low, high = (np.where(np.isfinite(each), each, np.nan) for each in (errors, low, high))
-            if transform.is_falling:
-                low, high, order = high, low, np.lexsort((x, owners))
+            ends = (*inverse_interval(name, places, low, high), errors * np.abs(inverse_slope(name, places)))
+            low, high, errors = (np.where(np.isinf(each), np.nan, each) for each in ends)
         else:
-            x, low, high = (axes.x_out(each, owners) for each in (places, low, high))
+            low, high = axes.x_out(low, owners), axes.x_out(high, owners)
+        y, order = axes.y_out(y), np.lexsort((x, owners))
         is_unbounded = (np.isnan(low) | np.isnan(high)) & ~np.isnan(polynomials.spreads.dofs[owners])
         return cls._make(each[order] for each in (owners, is_maximum, is_unbounded, x, y, errors, low, high))
 

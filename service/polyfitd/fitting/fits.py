@@ -137,8 +137,9 @@ class Fits:
         # A monotonic fit has none, though its slope may cross 0 by the solver's tolerance.
         ranges = np.column_stack((frames["x_low"], frames["x_low" if self.options.monotonic else "x_high"]))
         is_rounding = self.description.figures["is_rounding"] & np.isfinite(spreads.dofs)
+        is_squared = self.points.axes.y_transform == "sqrt"
         with np.errstate(all="ignore"):
-            return find_turns(series, spreads, ranges, is_rounding, self.options.confidence, self.deadline)
+            return find_turns(series, spreads, ranges, is_rounding, is_squared, self.options.confidence, self.deadline)
 
     @lazy
     def extrema(self) -> Extrema:

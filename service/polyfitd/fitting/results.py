@@ -23,7 +23,7 @@ _CALIBRATION = {  # each column's part of the report, and its field there
     "mandel_p": ("mandel", "p_value"),
     **{f"{name}_limit": ("limits", name) for name in ("decision", "detection", "quantification")},
 }
-_ENDS = ("", "_low", "_high")
+_ENDS = ("", "_low", "_high", "_standard_error")
 
 
 class Texts(NamedTuple):
@@ -92,7 +92,7 @@ class _Rows:
         else:
             values[0] = found.y
             if found.bands is not None:
-                values[1:] = found.bands[:2]
+                values[1:3], values[3] = found.bands[:2], found.standard_error
             self._warnings.append(("extrapolation", found.flags & flag.OUTSIDE != 0))
             if found.bands is not None:
                 is_open = np.isnan(found.bands[:2]).any(axis=(0, 2)) & (found.flags & flag.UNBOUNDED != 0)
@@ -176,7 +176,7 @@ class _Rows:
         }
 
     def _add_answers(self, name: str, answers: NDArray[Any]) -> None:
-        """`answers` is (1, S, k), or (3, S, k) with the low and high ends."""
+        """`answers` has a layer (S, k) for each of the first of `_ENDS`."""
         for k in range(answers.shape[2]):
             self._answers |= {f"{name}_{k + 1}{end}": each[:, k] for end, each in zip(_ENDS, answers, strict=False)}
 

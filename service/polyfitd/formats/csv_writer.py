@@ -36,6 +36,7 @@ def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
     asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
     bands = [name for name in Bands.__annotations__ if name in asked]
     names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))
+    names.sort(key=lambda name: name == "standard_error")  # last, so that it moves no other column
     pieces = [",".join(names).encode() + b"\n"]
     for kind, columns in blocks.items():
         pieces += _rows(names, columns, deadline, kind)
@@ -59,11 +60,12 @@ def _points(fit: Fit, deadline: Deadline) -> dict[str, object]:
 def _evaluations(answer: EvaluateReply, question: Evaluate) -> dict[str, object]:
     """Derivatives and integrals have columns of their own, so that `fitted` is always a value of the curve."""
     x, start = question.x, question.integral_from
+    columns = {**vars(answer), "x": x, "y": None}
     if question.derivative:
-        return {"x": x, f"derivative_{question.derivative}": answer.y}
+        return {f"derivative_{question.derivative}": answer.y, **columns}
     if start is not None:
-        return {"x": x, "integral": answer.y, "integral_from": np.full(len(x), start, x.dtype) if len(x) else x}
-    return {**vars(answer), "x": x, "y": None, "fitted": answer.y}
+        return {"integral": answer.y, "integral_from": np.full(len(x), start, x.dtype) if len(x) else x, **columns}
+    return {"fitted": answer.y, **columns}
 
 
 def _solutions(found: Solutions, y: Array) -> dict[str, object]:

@@ -1,9 +1,10 @@
 """Where S Chebyshev series turn: the roots of the slope across which it changes sign by more than rounding."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
 
 from polyfitd.deadline import Deadline
 from polyfitd.numerics.arrays import EPSILON, Array, Mask
@@ -17,34 +18,61 @@ _STANDARD_ERRORS_OF_ROUNDING = 6
 
 
 class Turns(NamedTuple):
-    """One entry per turn, sorted by series and then by x. The owner of a root is its series."""
+    """One entry per turn. The owner of a root is its series."""
 
     roots: Roots
     is_peak: Mask
+    is_zero: Mask  # of the series itself, where only its square turns
     ends: Array  # (3, turns): the low end, high end and standard error of x; NaN where there is none
 
 
 def find_turns(
-    series: Series, spreads: Spreads, ranges: Array, is_rounding: Mask, confidence: float, deadline: Deadline
+    series: Series,
+    spreads: Spreads,
+    ranges: Array,
+    is_rounding: Mask,
+    is_squared: bool,
+    confidence: float,
+    deadline: Deadline,
 ) -> Turns:
     """Strictly inside `ranges` (S, 2). `is_rounding` marks the series whose spread is only the rounding of y.
 
     An interval is the stretch over which the confidence band of the slope holds 0: Fieller's, for a parabola.
     """
-    count = len(ranges)
-    if series.coefficients.shape[1] < 3:
-        return Turns(Roots(np.empty(0, np.int64), np.empty(0), np.empty(0, bool)), np.empty(0, bool), np.empty((3, 0)))
     units = np.ldexp(0.5, np.frexp(np.abs(series.coefficients).max(axis=1))[1])[:, None]  # so that none overflows
-    scaled, flags = series.coefficients / units, np.zeros(count, np.int64)
-    slopes = Series(_differentiated(scaled), series.domains)
-    spreads = Spreads(_differentiated(spreads.factors / units[:, :, None]), spreads.residual_sds, spreads.dofs)
+    scaled, factors = series.coefficients / units, spreads.factors / units[:, :, None]
+    roundings = EPSILON * np.abs(scaled).sum(axis=1)
+
+    def sign_changes(coefficients: Array, factors: Array) -> tuple[NDArray[Any], ...]:
+        own = Series(coefficients, series.domains), Spreads(factors, spreads.residual_sds, spreads.dofs)
+        return _sign_changes(*own, ranges, roundings, is_rounding, confidence, deadline)
+
+    found = sign_changes(_differentiated(scaled), _differentiated(factors))
+    count = len(found[0])
+    if is_squared:
+        found = tuple(np.concatenate(pair, axis=-1) for pair in zip(found, sign_changes(scaled, factors), strict=True))
+    owners, x, tangent, is_falling, ends = found
+    return Turns(Roots(owners, x, tangent), is_falling, np.arange(len(x)) >= count, ends)
+
+
+def _sign_changes(
+    slopes: Series,
+    spreads: Spreads,
+    ranges: Array,
+    roundings: Array,
+    is_rounding: Mask,
+    confidence: float,
+    deadline: Deadline,
+) -> tuple[NDArray[Any], ...]:
+    """The three columns of the roots, whether the sign falls at each, and their ends."""
+    count, flags = len(ranges), np.zeros(len(ranges), np.int64)
     roots = solve(slopes, _ZERO, ranges, flags, deadline)
 
     firsts = roots.owners.searchsorted(np.arange(count + 1))
     edges = ranges[:, 1:].repeat(np.diff(firsts).max(initial=0) + 2, axis=1)
     edges[:, 0], edges[roots.owners, 1 + np.arange(len(roots.x)) - firsts[roots.owners]] = ranges[:, 0], roots.x
     noise = np.where(is_rounding[:, None, None], np.nan_to_num(spreads.factors), 0.0)
-    signs = _slope_signs(slopes, edges, EPSILON * np.abs(scaled).sum(axis=1), noise)
+    signs = _slope_signs(slopes, edges, roundings, noise)
 
     owners, stretches = np.nonzero(signs)
     sides = signs[owners, stretches]
@@ -52,14 +80,14 @@ def find_turns(
     first, last = stretches[before], stretches[before + 1] - 1  # a flat top has several roots; take the middle one
     chosen = firsts[owners[before]] + (first + last) // 2
     roots = Roots(owners[before], roots.x[chosen], roots.tangent[chosen] | (first < last))
-    ends = spreads.intervals(slopes, _ZERO, roots, (np.zeros(count), _ZERO), confidence, True, flags, deadline)
-    return Turns(roots, sides[before] > 0, ends)
+    ends = spreads.intervals(slopes, _ZERO, roots, (np.zeros(count), _ZERO[None]), confidence, True, flags, deadline)
+    return *roots, sides[before] > 0, ends
 
 
 def _differentiated(coefficients: Array) -> Array:
     """Along axis 1, which keeps its length."""
     slopes = np.zeros(coefficients.shape)
-    slopes[:, :-1] = chebyshev.chebder(coefficients, axis=1)
+    slopes[:, :-1] = chebyshev.chebder(coefficients, axis=1)  # of a constant, one zero, which fills nothing
     return slopes
 
 
