@@ -69,8 +69,8 @@ class Summary:
     def fit(self, order: int | Literal["auto"] | None = None, **options: Any) -> Fit:
         """The fit of all the points, by default at the summary's own order. It has no residuals."""
         asked = fit_options({"order": self.order if order is None else order, **options})
-        for name in asked.changed("x_min", "x_max", "missing"):
-            raise invalid(f"/{name}", f"`{name}` has no effect on a summary. Give it when the points are summarised.")
+        for name in asked.changed("x_min", "x_max", "missing", "weighting"):
+            raise invalid(f"/{name}", f"`{name}` has no effect on a summary. Choose and weigh its points beforehand.")
         return self.fit_with(asked, Deadline(), None)
 
     def fit_with(self, options: FitOptions, deadline: Deadline, add_solutions: Callable[[int], None] | None) -> Fit:
