@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.calls import SHARED, codes, needs_shared
 
-FILES = [SHARED / "cases" / f"{name}.json" for name in ("reported", "defaults", "inputs")]
+FILES = [SHARED / "cases" / f"{name}.json" for name in ("reported", "defaults", "inputs", "calibration")]
 CASES = [case for file in FILES if file.exists() for case in json.loads(file.read_text(encoding="utf-8"))]
 
 
