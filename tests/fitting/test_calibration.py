@@ -54,7 +54,16 @@ def test_auto_reports_on_the_order_that_it_chose(options):
     assert chosen.calibration.mandel.f_statistic == pytest.approx(given.mandel.f_statistic)
 
 
-@pytest.mark.parametrize("options", [{"loss": "huber"}, {"loss": "absolute"}, {"ridge": 0.1}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"loss": "huber"},
+        {"loss": "minimax"},
+        {"loss": "quantile", "quantile": 0.9},
+        {"ridge": 0.1},
+        {"sigma": Y / 30, "x_sigma": X / 50},
+    ],
+)
 def test_other_objectives_read_back_but_test_nothing(options):
     fitted = polyfitd.fit(X, Y, 1, **options)
     found, (constant, slope) = fitted.calibration, fitted.coefficients
@@ -158,6 +167,7 @@ def test_batches_and_tables_give_what_one_fit_gives():
     assert float(replicated["detection_limit"]) == alone["limits"]["detection"]
     rows = rows_of("/v1/fit", {"points": series[2]["points"], "order": 1, "calibration": {}, "residuals": False})
     assert [float(row["recovery_percent"]) for row in rows if row["kind"] == "point"] == alone["recovery_percent"]
+    assert (rows[-1]["kind"], float(rows[-1]["lack_of_fit_p"])) == ("calibration", alone["lack_of_fit"]["p_value"])
 
 
 @pytest.mark.parametrize("spec", [{"alpha": 0.95}, {"k": 0}, {"replicates": 0}])

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from numpy.polynomial import Polynomial
 
 import polyfitd
-from tests.support.calls import call, codes, fit, refusal, send
+from tests.support.calls import call, codes, fit, send
 
 X = np.linspace(1, 5, 30)
 NOISE = np.random.default_rng(0).standard_normal(30)
@@ -146,12 +146,11 @@ def test_batches_and_tables_agree_with_single_fits():
                 assert row[f"{kind}_{name}"] == pytest.approx(wanted.get(name))
 
 
-def test_the_csv_has_a_row_for_each_and_a_picture_refuses():
+def test_the_csv_has_a_row_for_each():
     body = {"points": {"x": X, "y": WAVE}, "order": 5, "extrema": True, "residuals": False, "curve": {"samples": 0}}
     rows = table("/v1/fit", body).drop("y", "residual").rename({"fitted": "y"}).rows(named=True)
     assert rows == call("/v1/fit", body)["extrema"] != []
     assert table("/v1/fit", body | {"order": 1}).is_empty()
-    assert "json or csv" in refusal(send, "/v1/fit", body, {"format": "svg"}).detail
 
 
 def test_a_fitted_root_that_passes_zero_squares_to_a_minimum():

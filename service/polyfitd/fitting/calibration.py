@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
+from polyfitd.fitting.axis import inverse
 from polyfitd.fitting.fits import Fits
-from polyfitd.fitting.transforms import TRANSFORMS
 from polyfitd.numerics.arrays import EPSILON, Array, spans
 from polyfitd.numerics.kernels.records import Record
 from polyfitd.numerics.polynomial.roots import solve
@@ -16,6 +16,14 @@ from polyfitd.schemas.scalars import MAX_ORDER
 
 _REACH = 1000  # how far to look for a standard, in ranges of x on each side
 _SOLUTIONS_AT_A_TIME = 2**17
+_FIGURES = {  # each column's part of the report, and its field there
+    "lack_of_fit_f": ("lack_of_fit", "f_statistic"),
+    "lack_of_fit_p": ("lack_of_fit", "p_value"),
+    "mandel_f": ("mandel", "f_statistic"),
+    "mandel_p": ("mandel", "p_value"),
+    **{f"{name}_limit": ("limits", name) for name in ("decision", "detection", "quantification")},
+}
+CALIBRATION_COLUMNS = ("rse_percent", *_FIGURES)
 
 
 def calibrate(fits: Fits, series: int) -> Calibration:
@@ -28,7 +36,7 @@ def calibrate(fits: Fits, series: int) -> Calibration:
         recovery[np.isinf(recovery)] = np.nan
         misses = (recovery if is_used is None else recovery[is_used[rows]]) - 100
         rse = float(np.sqrt(np.square(misses).sum() / figures["dof"]))
-        is_testable = _has_scatter(fits, series)
+        is_testable = fits.dataset.x_sigma is None and _has_scatter(fits, series)
         return Calibration(
             back_calculated=read,
             recovery_percent=recovery,
@@ -37,6 +45,12 @@ def calibrate(fits: Fits, series: int) -> Calibration:
             mandel=_mandel(fits, series) if is_testable else None,
             limits=_limits(fits, series, figures) if is_testable else None,
         )
+
+
+def calibration_figures(report: Calibration) -> Array:
+    """One for each of CALIBRATION_COLUMNS; NaN for none."""
+    figures = (getattr(getattr(report, part), name, None) for part, name in _FIGURES.values())
+    return np.array([report.rse_percent, *figures], float)
 
 
 def _has_scatter(fits: Fits, series: int) -> bool:
@@ -49,10 +63,8 @@ def _read_back(fits: Fits, series: int, rows: slice) -> Positions:
     """Points that are left out of the fit are read too, so that they can serve as controls."""
     frame, axes, is_complete = fits.points.design.frames[series], fits.points.axes.one(series), fits.points.is_complete
     curve = fits.polynomials.take(series, frame["terms"]).series
-    x, y = fits.dataset.x[rows], fits.dataset.y[rows]
+    x, y = fits.dataset.x[rows], axes.y_in(fits.dataset.y[rows])
     given = x if axes.origins is None else axes.elapsed(x, np.array([len(x)]))
-    if axes.y_transform:
-        y = TRANSFORMS[axes.y_transform].forward(y)
     reach = _REACH * (frame["high"] - frame["low"])
     ends = np.array([[frame["low"] - reach, frame["high"] + reach]])
     if axes.x_transform in ("sqrt", "reciprocal"):  # the curve stops at 0
@@ -64,7 +76,7 @@ def _read_back(fits: Fits, series: int, rows: slice) -> Positions:
         chosen = readable[span]
         distinct, owners = np.unique(y[chosen], return_inverse=True)
         roots = solve(curve, distinct, ends.copy(), np.zeros(1, np.int64), fits.deadline)
-        found = TRANSFORMS[axes.x_transform].inverse(roots.x) if axes.x_transform else roots.x
+        found = inverse(axes.x_transform, roots.x)
         # A row of solutions for each distinct y, padded with infinities.
         places = np.arange(len(found)) - roots.owners.searchsorted(roots.owners)
         table = np.full((len(distinct), places.max(initial=0) + 1), np.inf)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polyfitd.fitting.calibration import calibrate
+from polyfitd.fitting.calibration import CALIBRATION_COLUMNS, calibrate, calibration_figures
 from polyfitd.fitting.fit import Fit
 from polyfitd.fitting.fits import Fits
 from polyfitd.numerics.arrays import Indices, Mask
@@ -16,13 +16,6 @@ from polyfitd.schemas.evaluation import Evaluate, Invert
 from polyfitd.schemas.fit import FitOptions
 
 _STATISTICS = ("rmse", "r_squared", "residual_sd")
-_CALIBRATION = {  # each column's part of the report, and its field there
-    "lack_of_fit_f": ("lack_of_fit", "f_statistic"),
-    "lack_of_fit_p": ("lack_of_fit", "p_value"),
-    "mandel_f": ("mandel", "f_statistic"),
-    "mandel_p": ("mandel", "p_value"),
-    **{f"{name}_limit": ("limits", name) for name in ("decision", "detection", "quantification")},
-}
 _ENDS = ("", "_low", "_high", "_standard_error")
 
 
@@ -51,12 +44,8 @@ def refuse_idle_options(options: FitOptions) -> None:
 
 def refuse_unshown_options(options: FitOptions, reply_format: str) -> None:
     """Those that the CSV or the picture of one fit has no place for."""
-    for name, formats in ("float32", ("json",)), ("extrema", ("json", "csv")):
-        if getattr(options, name) and reply_format not in formats:
-            detail = (
-                f"`{name}` has no effect with `format` {reply_format}. Remove it, or ask for {' or '.join(formats)}."
-            )
-            raise invalid(f"/{name}", detail)
+    if options.float32 and reply_format != "json":
+        raise invalid("/float32", f"`float32` has no effect with `format` {reply_format}. Remove it, or ask for json.")
 
 
 def result_columns(fits: Fits) -> dict[str, NDArray[Any] | Texts]:
@@ -127,13 +116,11 @@ class _Rows:
         self._add_answers("x", firsts.reshape(3, len(fits), count))
 
     def add_calibrations(self) -> None:
-        values = np.full((1 + len(_CALIBRATION), len(self._fits)), np.nan)
+        values = np.full((len(CALIBRATION_COLUMNS), len(self._fits)), np.nan)
         for series in range(len(self._fits)):
             if series not in self._faults:
-                report = calibrate(self._fits, series)
-                figures = (getattr(getattr(report, part), name, None) for part, name in _CALIBRATION.values())
-                values[:, series] = report.rse_percent, *figures
-        self._answers |= dict(zip(("rse_percent", *_CALIBRATION), values, strict=True))
+                values[:, series] = calibration_figures(calibrate(self._fits, series))
+        self._answers |= dict(zip(CALIBRATION_COLUMNS, values, strict=True))
 
     def add_extrema(self) -> None:
         """The highest maximum and the lowest minimum of each series."""

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from polyfitd.deadline import Deadline
+from polyfitd.fitting.calibration import CALIBRATION_COLUMNS, calibration_figures
 from polyfitd.fitting.fit import Fit
 from polyfitd.numerics.arrays import Array, spans
 from polyfitd.schemas.answers import Bands, EvaluateReply, Solutions
@@ -33,6 +34,9 @@ def fit_csv(fit: Fit, reply: FitReply, deadline: Deadline) -> list[bytes]:
         found = fit.fits.extrema.one(fit.index)
         kinds = np.where(found.is_maximum, "maximum", "minimum")
         blocks["extremum"] = {**found.columns, "kind": kinds, "y": None, "fitted": found.y}
+    if reply.calibration:
+        figures = zip(CALIBRATION_COLUMNS, calibration_figures(reply.calibration)[:, None], strict=True)
+        blocks["calibration"] = {"x": np.array([np.nan]), **dict(figures)}
     asked = [name for block in blocks.values() for name in block if name not in ("truth", "warnings")]
     bands = [name for name in Bands.__annotations__ if name in asked]
     names = list(dict.fromkeys(["kind", "x", "y", "fitted", "residual", *bands, *asked]))

@@ -1,4 +1,4 @@
-"""The answers to `evaluate` and `invert`: as marks on the curve, and as lines of text."""
+"""The answers to `evaluate`, `invert` and `extrema`: as marks on the curve, and as lines of text."""
 
 import math
 from typing import NamedTuple
@@ -16,7 +16,7 @@ View = tuple[Range, Range]  # of x and of y
 
 
 class Answers(NamedTuple):
-    """The places to mark. `low` and `high` bound y for evaluations, and x for solutions; NaN is no bound."""
+    """The places to mark. `low` and `high` bound y for evaluations, and x for the others; NaN is no bound."""
 
     x: Array
     y: Array
@@ -67,18 +67,35 @@ def solutions(fit: Fit, question: Invert, view: View) -> Answers:
         if not counts[owner]:
             lines.append(start + "no solution")
         for k in np.flatnonzero(found.owners == owner):
-            ends = ["unbounded" if np.isnan(end) else _x_text(fit, end) for end in (low[k], high[k])]
-            parts = [_x_text(fit, x[k]), f"{_level(fit, question)} interval {ends[0]} to {ends[1]}"]
-            if ends == ["unbounded"] * 2:
-                parts[1] = "no finite interval"
-            if np.isfinite(error := found.standard_error[k]):
-                parts.append(f"standard error {error:.3g}" + f" {axis.unit}s" * bool(axis.origin))
-            lines.append(start + ",  ".join(parts))
+            lines.append(start + _uncertain_x(fit, x[k], low[k], high[k], found.standard_error[k], question))
 
     y = question.y[found.owners]
     marked = _spread(near(x, view[0]) & near(y, view[1]))
     label, lines = _label("solved", len(marked), len(x)), _bounded(lines, int(np.maximum(counts, 1).sum()))
     return Answers(x[marked], y[marked], low[marked], high[marked], label, lines)
+
+
+def extrema(fit: Fit, view: View) -> Answers:
+    found = fit.fits.extrema.one(fit.index)
+    x, low, high = (fit.polynomial.axis.numbers(positions, "") for positions in (found.x, found.low, found.high))
+    lines = [
+        f"{each.kind} of {_number(each.y, float(np.ptp(view[1])))} at x:  "
+        + _uncertain_x(fit, x[k], low[k], high[k], found.standard_error[k], None)
+        for k, each in enumerate(fit.extrema)
+    ]
+    marked = _spread(near(found.y, view[1]))
+    label, lines = _label("extrema", len(marked), len(x)), _bounded(lines, len(x)) or ["no maximum or minimum"]
+    return Answers(x[marked], found.y[marked], low[marked], high[marked], label, lines)
+
+
+def _uncertain_x(fit: Fit, x: float, low: float, high: float, error: float, question: Invert | None) -> str:
+    axis, ends = fit.polynomial.axis, ["unbounded" if np.isnan(end) else _x_text(fit, end) for end in (low, high)]
+    parts = [_x_text(fit, x), f"{_level(fit, question)} interval {ends[0]} to {ends[1]}"]
+    if ends == ["unbounded"] * 2:
+        parts[1] = "no finite interval"
+    if np.isfinite(error):
+        parts.append(f"standard error {error:.3g}" + f" {axis.unit}s" * bool(axis.origin))
+    return ",  ".join(parts)
 
 
 def near(values: Array, limits: Range) -> Mask:
@@ -101,8 +118,8 @@ def _bounded(lines: list[str], count: int) -> list[str]:
     return lines[:MOST_LINES] + [f"and {count - MOST_LINES:,} more; CSV and JSON have them all"] * (count > MOST_LINES)
 
 
-def _level(fit: Fit, question: Evaluate | Invert) -> str:
-    return f"{100 * (question.confidence or fit.fits.options.confidence):g}%"
+def _level(fit: Fit, question: Evaluate | Invert | None) -> str:
+    return f"{100 * ((question and question.confidence) or fit.fits.options.confidence):g}%"
 
 
 def _x_text(fit: Fit, x: float) -> str:

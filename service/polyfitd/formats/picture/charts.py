@@ -9,7 +9,7 @@ import numpy as np
 
 from polyfitd.deadline import Deadline
 from polyfitd.fitting.fit import Fit
-from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, near, solutions
+from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, extrema, near, solutions
 from polyfitd.formats.picture.equation import NO_BREAK, equation
 from polyfitd.formats.picture.findings import calibration_lines, method_notes
 from polyfitd.formats.picture.page import Page, Panel, joined, padded_range, placed
@@ -22,7 +22,7 @@ from polyfitd.schemas.fit import DEFAULT_CURVE
 from polyfitd.schemas.replies import FitReply, GenerateReply
 
 _POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
-_EVALUATED, _SOLVED = "#6b3fa0", "#00695f"
+_EVALUATED, _SOLVED, _EXTREMA = "#6b3fa0", "#00695f", "#8a5a00"
 _CURVE_SAMPLES = 600
 _WIDE = 20  # a ratio of values from which a logarithmic axis shows them better
 _LOGS = ("log", "log10")
@@ -90,6 +90,7 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     view = padded_range([x_ends, curve_x]), padded_range([y_ends, curve.y])
     evaluated = evaluations(fit, options.evaluate, view) if options.evaluate else None
     solved = solutions(fit, options.invert, view) if options.invert else None
+    turns = extrema(fit, view) if options.extrema else None
     marked_x = np.concatenate([curve_x, *(answers.x for answers in (evaluated, solved) if answers)])
     if is_log_x:
         marked_x = marked_x[marked_x > 0]
@@ -101,7 +102,7 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     limits = padded_range([placed(np.append(x_ends, marked_x), is_log_x)])
 
     _write_title(page, fit, reply, [curve_x, spaced(x_ends[0], x_ends[1], _CURVE_SAMPLES), *beyond])
-    page.skip(0.6 if evaluated or solved or (options.bands and curve.truth is not None) else 0.45)
+    page.skip(0.6 if evaluated or solved or turns or (options.bands and curve.truth is not None) else 0.45)
     main = Panel(page, 3.45, y_name, is_log_x, is_log_y)
     _scatter(main, x_used, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
@@ -110,7 +111,9 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     if evaluated:
         _mark_evaluations(main, evaluated, view)
     if solved:
-        _mark_solutions(main, solved, view)
+        _mark_x(main, solved, view, "s", _SOLVED)
+    if turns:
+        _mark_x(main, turns, view, "^", _EXTREMA)
 
     rows = {"residual": fit.used(fit.residuals)}
     if reply.calibration and not axis.origin:
@@ -134,7 +137,7 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     if reply.calibration:
         page.skip(0.1)
         page.write(calibration_lines(reply.calibration), 9)
-    for answers, colour in (evaluated, _EVALUATED), (solved, _SOLVED):
+    for answers, colour in (evaluated, _EVALUATED), (solved, _SOLVED), (turns, _EXTREMA):
         if answers:
             page.skip(0.1)
             for line in answers.lines:
@@ -195,17 +198,17 @@ def _mark_evaluations(panel: Panel, answers: Answers, view: View) -> None:
     panel.plot(x, y, ls="", marker="D", mfc="white", mew=1.6, color=_EVALUATED, label=label)
 
 
-def _mark_solutions(panel: Panel, answers: Answers, view: View) -> None:
+def _mark_x(panel: Panel, answers: Answers, view: View, marker: str, colour: str) -> None:
     """An interval with one open side runs off the panel."""
     x, y, low, high, label, _ = answers
     (left, right), (bottom, _top) = ((a - 2 * (b - a), b + 2 * (b - a)) for a, b in view)
     if len(x) <= MOST_LINES:
         across, down = np.append(joined(left, x), joined(x, x)), np.append(joined(y, y), joined(y, bottom))
-        panel.plot(across, down, in_view=False, ls=":", lw=1, color=_SOLVED)
+        panel.plot(across, down, in_view=False, ls=":", lw=1, color=colour)
     ends = joined(np.fmax(low, left), np.fmin(high, right))
     heights = np.where(np.isnan(low) & np.isnan(high), np.nan, y)
-    panel.plot(ends, joined(heights, heights), color=_SOLVED, solid_capstyle="butt")
-    panel.plot(x, y, ls="", marker="s", mfc="white", mew=1.6, color=_SOLVED, label=label)
+    panel.plot(ends, joined(heights, heights), color=colour, solid_capstyle="butt")
+    panel.plot(x, y, ls="", marker=marker, mfc="white", mew=1.6, color=colour, label=label)
 
 
 def _draw_scores(page: Page, reply: FitReply) -> None:
