@@ -63,6 +63,7 @@ def growth() -> None:
     )
     report_one("Largest reply, 5M", generated(4_999_000, diagnostics=True))
     report_one("Absolute loss, 5M", generated(5 * MILLION, loss="absolute"))
+    report_one("Minimax, 5M", generated(5 * MILLION, loss="minimax"))
     report_one("CSV reply, 5M", generated(5 * MILLION, "?format=csv"))
 
 
@@ -113,6 +114,7 @@ def deadlines() -> None:
         "auto": {"order": "auto", "selection": {"max_order": 50}},
         "huber": {"loss": "huber"},
         "absolute": {"loss": "absolute"},
+        "minimax": {"loss": "minimax"},
         "monotonic": {"monotonic": "increasing"},
         "descent": descent,
         "PNG": {"query": "?format=png"},

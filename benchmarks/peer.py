@@ -253,11 +253,23 @@ async def rlm(request: FitRequest, bisquare: bool = False) -> dict:
 
 
 @app.post("/quantreg", response_model=Fit)
-async def quantreg(request: FitRequest) -> dict:
+async def quantreg(request: FitRequest, share: float = 0.5) -> dict:
     import statsmodels.api as sm
 
     x, y = arrays(request.points)
-    return fitted(x, y, sm.QuantReg(y, powers(x, request.order)).fit(0.5).params)
+    return fitted(x, y, sm.QuantReg(y, powers(x, request.order)).fit(share).params)
+
+
+@app.post("/linprog", response_model=Fit)
+async def by_linprog(request: FitRequest) -> dict:
+    """Without presolve, which doubles its time. The dual programme and the interior-point method are slower too."""
+    from scipy.optimize import linprog
+
+    x, y = arrays(request.points)
+    rows = powers(x, request.order)
+    sides = np.column_stack((np.vstack((rows, -rows)), -np.ones(2 * len(x))))
+    best = linprog(np.eye(sides.shape[1])[-1], sides, np.r_[y, -y], bounds=(None, None), options={"presolve": False})
+    return fitted(x, y, best.x[:-1])
 
 
 @app.post("/polyfit-each-order", response_model=Fit)

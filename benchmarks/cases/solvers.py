@@ -13,6 +13,10 @@ def robust(peer_path: str, count: int, order: int, loss: str) -> Race:
     return fit(peer_path, count, order, {"loss": loss}, within=1e-3, outliers=True)
 
 
+def quantile(count: int, order: int) -> Race:
+    return fit("/quantreg?share=0.9", count, order, {"loss": "quantile", "quantile": 0.9}, within=1e-3, outliers=True)
+
+
 def descent(loss: str, peer_loss: str) -> Race:
     x = np.random.default_rng(0).uniform(-2.5, 2.5, 10_000)
     y = polyval(x, DEGREE_TEN)
@@ -31,6 +35,10 @@ CASES = [
     Case("Bisquare, 200 points, order 2", "RLM", robust, "/rlm?bisquare=1", 200, 2, "bisquare"),
     Case("Absolute, 100,000 points, order 5", "QuantReg", robust, "/quantreg", 100_000, 5, "absolute"),
     Case("Absolute, 200 points, order 2", "QuantReg", robust, "/quantreg", 200, 2, "absolute"),
+    Case("Quantile 0.9, 100,000 points, order 5", "QuantReg", quantile, 100_000, 5),
+    Case("Quantile 0.9, 200 points, order 2", "QuantReg", quantile, 200, 2),
+    Case("Minimax, 100,000 points, order 5", "linprog", fit, "/linprog", 100_000, 5, {"loss": "minimax"}),
+    Case("Minimax, 200 points, order 2", "linprog", fit, "/linprog", 200, 2, {"loss": "minimax"}),
     Case("Auto to 10, 100,000 points", "11 polyfits", fit, "/polyfit-each-order", 100_000, 10, {"order": "auto"}),
     Case("Auto to 10, 200 points", "11 polyfits", fit, "/polyfit-each-order", 200, 10, {"order": "auto"}),
     Case("Ridge, 20,000 points, order 9", "Ridge", fit, "/ridge", 20_000, 9, {"ridge": 1}),

@@ -52,7 +52,7 @@ def test_a_request_at_the_limit_is_served():
 @pytest.mark.parametrize(
     ("options", "query"),
     [({}, {}), ({}, {"format": "png"}), ({"order": "auto"}, {}), ({"monotonic": "increasing"}, {})]
-    + [({"loss": loss}, {}) for loss in ("huber", "absolute")],
+    + [({"loss": loss}, {}) for loss in ("huber", "absolute", "minimax")],
 )
 def test_the_deadline_stops_every_method(options, query):
     assert refusal(call, "/v1/fit", SINE | options, query, max_seconds=1e-9).code == "too_much_work"

@@ -15,6 +15,8 @@ METHODS = {
     "huber": {"loss": "huber"},
     "bisquare": {"loss": "bisquare"},
     "absolute": {"loss": "absolute"},
+    "quantile": {"loss": "quantile", "quantile": 0.9},
+    "minimax": {"loss": "minimax"},
     "absolute descent": DESCENT | {"loss": "absolute", "gradient_descent": {"epochs": 5}},
     "mini-batches": DESCENT | {"gradient_descent": {"epochs": 2, "batch_size": 500}},
 }

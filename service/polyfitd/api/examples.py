@@ -61,6 +61,11 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             "Noisy sine, order 9, tamed by ridge",
             {"generator": _SINE, "order": 9, "ridge": 1e-5, "curve": _HUNDREDTHS},
         ),
+        "quantile": (
+            "Noisy sine: the curve with 90% of the points below it",
+            {"generator": _SINE, "order": 3, "loss": "quantile", "quantile": 0.9},
+        ),
+        "minimax": ("Noisy sine: the least worst error", {"generator": _SINE, "order": 3, "loss": "minimax"}),
         "degree_ten": ("Degree ten by descent", _DEGREE_TEN | {"gradient_descent": {"epochs": 100}}),
         "degree_ten_absolute": (
             "Degree ten by descent: absolute loss, a random start and dropout",

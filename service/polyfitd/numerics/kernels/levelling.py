@@ -29,7 +29,7 @@ PROGRESS = record_type(int64="free placed listed", float64="bound")
 OutProgress = Annotated[Records, array_of(PROGRESS, is_written=True)]
 
 _CANCELLED = 2.0**-70  # a price that falls to this share of itself is 0
-_MOST_STEPS = 1000  # for each term; about five are usual
+_MOST_STEPS = 300  # for each term; about five are usual
 _NONE = -1
 _X, _Y, _ROOT = range(3)  # the rows of the shortlist
 _SLACK, _RATE, _PRICE, _TIE_PRICE = range(4)  # the rows of the notes on each edge

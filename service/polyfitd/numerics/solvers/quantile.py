@@ -18,6 +18,7 @@ from polyfitd.numerics.solvers.fill_values import resist_fill_values
 from polyfitd.numerics.solvers.least_squares import least_squares
 
 _MOST_ROUNDS = 60  # one or two are usual, and about ten for a series that has to be blurred
+_LEAST_SHARE = 2.0**-52  # far less than one point, and the least that a sum with 1 keeps
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,8 @@ class Quantile:
     def _find_vertices(self, solution: Solution, roots: Array, is_open: Mask, blurs: Array) -> tuple[Indices, Array]:
         design, system, frames, terms = solution.design, solution.system, solution.design.frames, solution.design.terms
         vertices, pulls, longest = np.full(len(frames) * terms, -1), np.zeros(len(roots)), frames["count"].max()
-        problem = design.x, design.y, roots, frames, system.subspace.directions, self.share
+        share = min(max(self.share, _LEAST_SHARE), 1 - _LEAST_SHARE)
+        problem = design.x, design.y, roots, frames, system.subspace.directions, share
         results = is_open, blurs, system.states, system.z, solution.residuals, pulls, vertices
         room = np.empty((terms + 2, 2, 2 * terms)), np.empty((3, longest)), np.empty(longest, np.int64)
         series = 0
