@@ -48,7 +48,7 @@ def answer(
             return each.integrals(x_from, x, flags, deadline)
 
         y = of(series, flags)
-        return y, reduce(np.hypot, (of(column, flags.copy()) for column in columns), np.zeros(1))
+        return y, reduce(np.hypot, (of(column, flags.copy()) for column in columns), np.zeros(y.shape))
 
     if order > _MOST_DERIVATIVES:
         raise invalid(place + "/derivative", f"With a `transform`, `derivative` is at most {_MOST_DERIVATIVES}.")
