@@ -305,7 +305,7 @@ def test_a_table_of_results_agrees_with_single_fits(names, asked):
     query = {"order": 2, "group": "id", "format": "csv", "weighting": "1/y^2", "invert.y": "[4,3.8]"}
     query |= {f"transform.{k}": name for k, name in zip("xy", names, strict=True) if name}
     query |= {f"evaluate.{k}": value for k, value in (asked | {"x": "[3,5]", "bands": "true"}).items()}
-    text = b"".join(send("/v1/fit-batch", table.encode(), query, {"content-type": "text/csv"}).pieces).decode()
+    text = b"".join(send("/v1/fit/batch", table.encode(), query, {"content-type": "text/csv"}).pieces).decode()
     rows = dict(zip(series, csv.DictReader(text.splitlines()), strict=True))
     assert rows["few"]["error"]
     assert not rows["exact"]["error"] + rows["exact"]["value_1_low"]

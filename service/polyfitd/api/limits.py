@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from polyfitd.fitting.calculus import MOST_DERIVATIVES
 from polyfitd.fitting.dataset import Dataset, OwnQuestions
 from polyfitd.fitting.results import refuse_idle_options
 from polyfitd.refusal import Refusal, check_size, invalid
@@ -10,6 +11,7 @@ from polyfitd.schemas.evaluation import Evaluate, EvaluateRequest, Invert, Inver
 from polyfitd.schemas.fit import DEFAULT_DESCENT, REWEIGHTED_LOSSES, FitOptions, FitRequest, SummaryRequest
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.scalars import MAX_ORDER
+from polyfitd.schemas.transform import TransformSpec
 from polyfitd.settings import Settings
 
 _NUMBERS_IN_ANY_FIT = 25
@@ -54,7 +56,7 @@ class Demand:
         elif isinstance(request, GeneratorSpec):
             self._add_generator(request, 3)
         elif isinstance(request, EvaluateRequest):
-            self._add_evaluation(request, 1, request.terms)
+            self._add_evaluation(request, 1, request.terms, request.model.transform if request.model else None)
         elif isinstance(request, InvertRequest):
             self._add_inversion(request, 1, request.terms)
         if isinstance(request, FitOptions):
@@ -91,7 +93,7 @@ class Demand:
         per_point = options.residuals + options.diagnostics * (4 if options.loss in REWEIGHTED_LOSSES else 3)
         per_series = 2 * terms * (terms + 3) + _NUMBERS_IN_ANY_FIT
         self.samples += samples
-        self.reply_values += points * per_point + samples * (6 if options.bands else 2) + series * per_series
+        self.reply_values += points * per_point + samples * (7 if options.bands else 2) + series * per_series
         solving, iterating = _solving_seconds(options, terms, series, points, _SECONDS_FOR_A_FIT)
         self.seconds += solving
         self.iterating_seconds += iterating
@@ -104,11 +106,13 @@ class Demand:
             self.seconds += series * options.float32 * (3e-4 + 6e-5 * terms)
         for each in own:
             if each.evaluate:
-                self._add_evaluation(each.evaluate, 1, terms)
+                self._add_evaluation(each.evaluate, 1, terms, options.transform)
             if each.invert:
                 self._add_inversion(each.invert, 1, terms)
         if options.evaluate:
-            self._add_evaluation(options.evaluate, series - sum(bool(each.evaluate) for each in own), terms)
+            self._add_evaluation(
+                options.evaluate, series - sum(bool(each.evaluate) for each in own), terms, options.transform
+            )
         if options.invert:
             self._add_inversion(options.invert, series - sum(bool(each.invert) for each in own), terms)
 
@@ -133,6 +137,8 @@ class Demand:
             self.reply_values += 8 * series
             self.seconds = 2 * self.seconds + _calibration_seconds(terms, series, self.points)
         self.seconds += 1e-4 * answers + series * (3e-9 * values * terms**2 + solutions * (1e-6 + 2e-7 * terms**3))
+        if evaluate and options.transform:
+            self.seconds += _calculus_seconds(evaluate, terms, 1, series * values)
         if options.extrema:
             self._add_extrema(series, terms, 10)
 
@@ -140,16 +146,26 @@ class Demand:
         self.reply_values += series * numbers
         self.seconds += 5e-4 + series * (2e-5 + 3e-8 * terms**4)
 
-    def _add_evaluation(self, question: Evaluate, series: int, terms: int) -> None:
+    def _add_evaluation(self, question: Evaluate, series: int, terms: int, transform: TransformSpec | None) -> None:
         count = series * len(question.x)
         self.samples += count
-        self.reply_values += count * (5 if question.bands else 1)
+        self.reply_values += count * (6 if question.bands else 1)
         is_quadratic = question.bands or question.integral_from is not None
         self.seconds += 3e-5 * series + 3e-9 * count * terms * (terms if is_quadratic else 1)
+        self.seconds += _calculus_seconds(question, terms, series, count) if transform else 0
 
     def _add_inversion(self, question: Invert, series: int, terms: int) -> None:
         self.samples += series * len(question.y)
         self.seconds += series * (5e-5 + (1 + len(question.y)) * (2e-6 + 1e-7 * terms**3))
+
+
+def _calculus_seconds(question: Evaluate, terms: int, calls: int, count: int) -> float:
+    """What a transform adds to `count` derivatives or integrals."""
+    curves = 1 + terms * question.bands
+    if question.integral_from is not None:
+        return curves * (3e-4 * calls + 3e-7 * terms * count) + 1e-8 * count * terms**3
+    order = min(question.derivative, MOST_DERIVATIVES)
+    return curves * terms * order * (1e-5 * calls + 1e-9 * count * (order + 20))
 
 
 def _calibration_seconds(terms: int, series: int, points: int) -> float:

@@ -22,7 +22,7 @@ from polyfitd.refusal import invalid
 from polyfitd.schemas.evaluation import Evaluate
 from polyfitd.schemas.transform import TransformName
 
-_MOST_DERIVATIVES = 170  # the last factorial in float64
+MOST_DERIVATIVES = 170  # the last factorial in float64
 _AT_A_TIME = 512  # answers; bounds the memory
 _LN_10 = math.log(10)
 
@@ -50,8 +50,8 @@ def answer(
         y = of(series, flags)
         return y, reduce(np.hypot, (of(column, flags.copy()) for column in columns), np.zeros(y.shape))
 
-    if order > _MOST_DERIVATIVES:
-        raise invalid(place + "/derivative", f"With a `transform`, `derivative` is at most {_MOST_DERIVATIVES}.")
+    if order > MOST_DERIVATIVES:
+        raise invalid(place + "/derivative", f"With a `transform`, `derivative` is at most {MOST_DERIVATIVES}.")
     noticed, shape = np.zeros_like(flags), (len(flags), x.shape[1])
     for inner in (x,) if x_from is None else (x, x_from):
         series.values(inner, 0, noticed, deadline)

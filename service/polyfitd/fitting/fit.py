@@ -187,7 +187,8 @@ class Fit:
         )
         asked = [notice for answer in answers if answer for notice in answer.warnings]
         may_lack_ends = options.bands and (options.transform or options.weighting)
-        if (curve := options.sampled_curve) and (may_lack_ends or curve.x_min is not None or curve.x_max is not None):
+        curve = options.sampled_curve if may_lack_ends else options.curve
+        if curve and (may_lack_ends or curve.x_min is not None or curve.x_max is not None):
             confidence = options.confidence if may_lack_ends else None
             asked += self.polynomial.curve_warnings(self.sample_x(curve), confidence, self.fits.deadline)
         if options.bands:

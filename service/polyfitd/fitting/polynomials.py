@@ -84,8 +84,9 @@ class Polynomials:
         model = {"version": 1, "domain": domain, "chebyshev_coefficients": coefficients}
         if origins is not None:
             model |= {"origin": f"{origins.item(s).isoformat()}Z", "time_unit": self.axes.unit}
-        if transform := {k: name for k, name in (("x", self.axes.x_transform), ("y", self.axes.y_transform)) if name}:
-            model |= {"version": 2, "transform": transform}
+        if (axes := self.axes).x_transform or axes.y_transform:
+            names = {"x": axes.x_transform, "y": axes.y_transform}
+            model |= {"version": 2, "transform": {column: name for column, name in names.items() if name}}
         if spreads and not math.isnan(dof := spreads.dofs.item(s)):
             model["uncertainty"] = {
                 "covariance_factor": spreads.factors[s, :terms, :terms].tolist(),

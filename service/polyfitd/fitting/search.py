@@ -48,7 +48,11 @@ def search(
     """
     if axes.y_transform:
         y = np.where(np.isfinite(y), y, math.nan)  # which no curve reaches
-    ranges = search_ranges(series, axes) if axes.x_transform else np.full((len(flags), 2), math.nan)
+    if axes.x_transform:
+        ranges = search_ranges(series, axes)
+    else:  # `solve` fills in the same, and sooner
+        ranges = np.empty((len(flags), 2))
+        ranges.fill(math.nan)
     roots = solve(series, y, _as_asked(ranges, axes, question, place), flags, deadline, add_solutions)
     is_bounded = question.x_min is not None and question.x_max is not None
     if is_bounded or question.mean_response or series.is_powers or axes.origins is not None:
@@ -85,6 +89,8 @@ def search(
 
 def _as_asked(ranges: Array, axes: Axes, question: Invert, place: str) -> Array:
     """Put in the ends that the question gives."""
+    if question.x_min is None is question.x_max:
+        return ranges
     is_falling = axes.x_transform == "reciprocal"
     for name, end, column in ("x_min", question.x_min, is_falling), ("x_max", question.x_max, not is_falling):
         if end is not None:
