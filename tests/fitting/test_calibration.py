@@ -178,3 +178,8 @@ def test_bad_settings_are_named(spec):
 def test_summaries_are_refused():
     summary = call("/v1/summary", {"points": {"x": list(X), "y": list(Y)}, "order": 2})["summary"]
     assert "calibration" in refusal(call, "/v1/fit", {"summaries": [summary], "order": 1, "calibration": {}}).detail
+
+
+def test_it_is_also_a_switch():
+    assert fit(X, Y, 1, calibration=True) == fit(X, Y, 1, calibration={})
+    assert "calibration" not in fit(X, Y, 1, calibration=False)

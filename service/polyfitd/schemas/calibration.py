@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from polyfitd.schemas.answers import Gappy, X
 from polyfitd.schemas.base import Schema
@@ -22,6 +22,13 @@ class CalibrationSpec(Schema):
 
 
 DEFAULT_CALIBRATION = CalibrationSpec.model_construct()
+CalibrationOption = Annotated[
+    CalibrationSpec | None,
+    BeforeValidator(
+        lambda value: {} if value is True else None if value is False else value,
+        json_schema_input_type=CalibrationSpec | bool | None,
+    ),
+]
 
 
 @part

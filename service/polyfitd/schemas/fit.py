@@ -7,7 +7,7 @@ from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
 from polyfitd.refusal import Refusal, excerpt
 from polyfitd.schemas.base import FieldError, Schema, validate
-from polyfitd.schemas.calibration import CalibrationSpec
+from polyfitd.schemas.calibration import CalibrationOption
 from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, Invert
 from polyfitd.schemas.generator import GeneratorSpec
@@ -120,8 +120,8 @@ class FitOptions(Schema):
     curve: Curve | None = Field(None, description="Where to sample the curve; by default 100 times over the x used.")
     bands: Flag = Field(False, description="Add pointwise confidence and prediction bands to `curve`.")
     diagnostics: Flag = Field(False, description="Add the leverage and influence of each point.")
-    calibration: CalibrationSpec | None = Field(
-        None, description="`{}` adds the standards read back, tests of lack of fit, and detection limits."
+    calibration: CalibrationOption = Field(
+        None, description="`true` or `{}` adds the standards read back, tests of lack of fit, and detection limits."
     )
     extrema: Flag = Field(False, description="Add each maximum and minimum inside the range of x, with its interval.")
     float32: Flag = Field(False, description="Add the fit as a C expression in single precision, with its worst error.")
