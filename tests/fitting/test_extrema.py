@@ -158,3 +158,15 @@ def test_a_fitted_root_that_passes_zero_squares_to_a_minimum():
     found = polyfitd.fit(x, (x**2 - 1) ** 2, order=2, transform={"y": "sqrt"}).extrema
     assert [each.kind for each in found] == ["minimum", "maximum", "minimum"]
     assert np.array([[each.x, each.y] for each in found]) == pytest.approx(np.array([[-1, 0], [0, 1], [1, 0]]))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_invents_none_in_a_gap_between_the_points(seed):
+    random = np.random.default_rng(seed)
+    x = np.append(random.uniform(-1, -0.9, 15), random.uniform(0.9, 1, 15))
+    assert polyfitd.fit(x, 1000 + x**3, order=9).extrema == []
+
+
+@pytest.mark.parametrize("order", range(3, 12))
+def test_a_slope_held_at_zero_makes_none(order):
+    assert polyfitd.fit(X, np.sin(4 * X) + X, order=order, monotonic="increasing").extrema == []
