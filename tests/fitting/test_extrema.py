@@ -165,6 +165,8 @@ def test_rounding_invents_none_in_a_gap_between_the_points(seed):
     random = np.random.default_rng(seed)
     x = np.append(random.uniform(-1, -0.9, 15), random.uniform(0.9, 1, 15))
     assert polyfitd.fit(x, 1000 + x**3, order=9).extrema == []
+    assert polyfitd.fit(x, 1000 + x**3, sigma=np.full(30, 0.1), order=9).extrema == []
+    assert len(polyfitd.fit(x, 1000 + x**3 - x, sigma=np.full(30, 0.1), order=9).extrema) == 2
 
 
 @pytest.mark.parametrize("order", range(3, 12))

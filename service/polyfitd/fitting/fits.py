@@ -136,10 +136,12 @@ class Fits:
         assert spreads
         # A monotonic fit has none, though its slope may cross 0 by the solver's tolerance.
         ranges = np.column_stack((frames["x_low"], frames["x_low" if self.options.monotonic else "x_high"]))
-        is_rounding = self.description.figures["is_rounding"] & np.isfinite(spreads.dofs)
-        is_squared = self.points.axes.y_transform == "sqrt"
+        figures, is_squared = self.description.figures, self.points.axes.y_transform == "sqrt"
         with np.errstate(all="ignore"):
-            return find_turns(series, spreads, ranges, is_rounding, is_squared, self.options.confidence, self.deadline)
+            # With `sigma`, the spread is the one stated, and chi squared scales it to that of the residuals.
+            shares = np.where(np.isinf(spreads.dofs), np.sqrt(figures["rss"] / np.maximum(figures["dof"], 1)), 1.0)
+            shares[~figures["is_rounding"]] = 0.0
+            return find_turns(series, spreads, ranges, shares, is_squared, self.options.confidence, self.deadline)
 
     @lazy
     def extrema(self) -> Extrema:

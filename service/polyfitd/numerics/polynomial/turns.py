@@ -30,12 +30,12 @@ def find_turns(
     series: Series,
     spreads: Spreads,
     ranges: Array,
-    is_rounding: Mask,
+    rounding_shares: Array,
     is_squared: bool,
     confidence: float,
     deadline: Deadline,
 ) -> Turns:
-    """Strictly inside `ranges` (S, 2). `is_rounding` marks the series whose spread is only the rounding of y.
+    """Strictly inside `ranges` (S, 2). `rounding_shares` (S) says how much of each spread is only the rounding of y.
 
     An interval is the stretch over which the confidence band of the slope holds 0: Fieller's, for a parabola.
     """
@@ -45,7 +45,7 @@ def find_turns(
 
     def sign_changes(coefficients: Array, factors: Array) -> tuple[NDArray[Any], ...]:
         own = Series(coefficients, series.domains), Spreads(factors, spreads.residual_sds, spreads.dofs)
-        return _sign_changes(*own, ranges, roundings, is_rounding, confidence, deadline)
+        return _sign_changes(*own, ranges, roundings, rounding_shares, confidence, deadline)
 
     found = sign_changes(_differentiated(scaled), _differentiated(factors))
     count = len(found[0])
@@ -60,7 +60,7 @@ def _sign_changes(
     spreads: Spreads,
     ranges: Array,
     roundings: Array,
-    is_rounding: Mask,
+    rounding_shares: Array,
     confidence: float,
     deadline: Deadline,
 ) -> tuple[NDArray[Any], ...]:
@@ -71,7 +71,7 @@ def _sign_changes(
     firsts = roots.owners.searchsorted(np.arange(count + 1))
     edges = ranges[:, 1:].repeat(np.diff(firsts).max(initial=0) + 2, axis=1)
     edges[:, 0], edges[roots.owners, 1 + np.arange(len(roots.x)) - firsts[roots.owners]] = ranges[:, 0], roots.x
-    noise = np.where(is_rounding[:, None, None], np.nan_to_num(spreads.factors), 0.0)
+    noise = np.nan_to_num(rounding_shares[:, None, None] * spreads.factors)
     signs = _slope_signs(slopes, edges, roundings, noise)
 
     owners, stretches = np.nonzero(signs)
