@@ -134,8 +134,7 @@ class Fits:
     def turns(self) -> Turns:
         frames, series, spreads = self.points.design.frames, self.polynomials.series, self.polynomials.spreads
         assert spreads
-        # A monotonic fit has none, though its slope may cross 0 by the solver's tolerance.
-        ranges = np.column_stack((frames["x_low"], frames["x_low" if self.options.monotonic else "x_high"]))
+        ranges = np.column_stack((frames["x_low"], frames["x_high"]))
         figures, is_squared = self.description.figures, self.points.axes.y_transform == "sqrt"
         with np.errstate(all="ignore"):
             # With `sigma`, the spread is the one stated, and chi squared scales it to that of the residuals.
