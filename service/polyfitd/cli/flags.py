@@ -33,6 +33,7 @@ def _is_switch(kind: object) -> bool:
 
 
 _SWITCHES = {name for fields in _SECTIONS.values() for name, field in fields.items() if _is_switch(field.annotation)}
+_SWITCHES.add("calibration")  # which also has settings
 
 
 @dataclass
