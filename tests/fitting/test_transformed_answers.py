@@ -220,7 +220,7 @@ def test_what_a_transform_cannot_take_is_refused_by_name():
     assert pointer(log.curve, x_min=-1) == pointer(reciprocal.curve, x_min=-1) == "/curve/x_min"
     assert pointer(reciprocal.evaluate, [1], integral_from=-1) == "/integral_from"
     for ends in {"x_min": -1}, {"x_min": -1, "x_max": 5}, {"x_min": 5, "x_max": -1}, {"x_min": 5, "x_max": 2}:
-        assert pointer(reciprocal.invert, [5], **ends) == "/invert/x_min"
+        assert pointer(reciprocal.invert, reciprocal(7), **ends) == "/invert/x_min"
     found = log.invert([-1, 0, 7])
     assert [len(each) for each in found.solutions] == [0, 0, 1]
     assert codes(found) == ["no_solution"]
