@@ -64,11 +64,12 @@ def test_auto_reports_on_the_order_that_it_chose(options):
         {"sigma": Y / 30, "x_sigma": X / 50},
     ],
 )
-def test_other_objectives_read_back_but_test_nothing(options):
+def test_other_objectives_read_back_without_the_tests_that_do_not_hold(options):
     fitted = polyfitd.fit(X, Y, 1, **options)
     found, (constant, slope) = fitted.calibration, fitted.coefficients
     assert found.back_calculated == pytest.approx((Y - constant) / slope)
-    assert found.lack_of_fit is found.mandel is found.limits is None
+    assert found.lack_of_fit is found.limits is None
+    assert (found.mandel is None) == ("x_sigma" not in options)
 
 
 def test_no_test_is_made_without_scatter():

@@ -36,13 +36,13 @@ def calibrate(fits: Fits, series: int) -> Calibration:
         recovery[np.isinf(recovery)] = np.nan
         misses = (recovery if is_used is None else recovery[is_used[rows]]) - 100
         rse = float(np.sqrt(np.square(misses).sum() / figures["dof"]))
-        is_testable = fits.dataset.x_sigma is None and _has_scatter(fits, series)
+        is_testable = (has_scatter := _has_scatter(fits, series)) and fits.dataset.x_sigma is None
         return Calibration(
             back_calculated=read,
             recovery_percent=recovery,
             rse_percent=rse if math.isfinite(rse) else None,
             lack_of_fit=_lack_of_fit(fits, series) if is_testable else None,
-            mandel=_mandel(fits, series) if is_testable else None,
+            mandel=_mandel(fits, series) if has_scatter else None,
             limits=_limits(fits, series, figures) if is_testable else None,
         )
 
