@@ -30,7 +30,9 @@ def test_generated_clients_get_64_bits(client):
 
 def test_every_field_and_parameter_is_described():
     for name, schema in DOCUMENT["components"]["schemas"].items():
-        assert [field for field, value in schema["properties"].items() if not value.get("description")] == [], name
+        assert [field for field, value in schema.get("properties", {}).items() if not value.get("description")] == [], (
+            name
+        )
     assert all(each["description"] for path in EXAMPLES for each in DOCUMENT["paths"][path]["post"]["parameters"])
 
 

@@ -91,7 +91,7 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "outlier": (
             "Fit through an outlier",
             {
-                "points": [[0, 1.1], [1, 2.9], [2, 5], [3, 70], [4, 9.1], [5, 10.9], [6, 13]],
+                "points": {"x": [0, 1, 2, 3, 4, 5, 6], "y": [1.1, 2.9, 5, 70, 9.1, 10.9, 13]},
                 "order": 1,
                 "loss": "bisquare",
                 "diagnostics": True,

@@ -1,5 +1,6 @@
 """The OpenAPI document, made from the same schemas that validate."""
 
+import json
 import math
 from typing import Any
 
@@ -15,6 +16,7 @@ from polyfitd.formats.query import NESTED
 from polyfitd.formats.recognition import CONTAINERS, JSON_LINES
 from polyfitd.schemas.fit import BatchRequest, FitOptions, SummaryOptions, SummaryRequest
 from polyfitd.schemas.problem import Problem
+from polyfitd.schemas.scalars import MAX_ORDER
 from polyfitd.schemas.table import TableOptions
 
 Json = dict[str, Any]
@@ -46,6 +48,16 @@ _FORM = {
     "properties": {"file": _BINARY},
     "required": ["file"],
 }
+_UNIONS: Json = {
+    "Position": {
+        "description": "A value of x: a number, or an ISO 8601 time such as `2024-02-29T12:00:00Z`.",
+        "anyOf": [{"type": "number", "format": "double"}, {"type": "string"}],
+    },
+    "Order": {
+        "description": 'The highest power, or `"auto"`.',
+        "anyOf": [{"type": "integer", "minimum": 0, "maximum": MAX_ORDER}, {"type": "string", "const": "auto"}],
+    },
+}
 _FIRST_PARAMETERS = ("format", "order", "x", "y", "group")
 
 
@@ -70,7 +82,9 @@ def build_document(app: FastAPI, needs_key: bool) -> Json:
     del schemas[TableOptions.__name__]
     document["paths"] = paths | document["paths"]
     document["paths"]["/readyz"]["get"]["responses"]["503"] = _refusal(503, "The process is shutting down.")
-    document["components"]["schemas"] = dict(sorted((document["components"]["schemas"] | schemas).items()))
+    _suit_generators([document["paths"], *schemas.values()])
+    schemas |= document["components"]["schemas"] | _UNIONS
+    document["components"]["schemas"] = dict(sorted(schemas.items()))
     document["components"]["securitySchemes"] = {
         "apiKey": {
             "type": "http",
@@ -78,21 +92,38 @@ def build_document(app: FastAPI, needs_key: bool) -> Json:
             "description": "Needed only where the server sets `api_key`.",
         }
     }
-    _state_widths(document)
     return document
 
 
-def _state_widths(node: object) -> None:
-    """Without a format, client generators choose 32 bits, which rounds the points and overflows a seed."""
+def _suit_generators(node: object) -> None:
+    """Rewrites, in place, what client generators get wrong."""
     if isinstance(node, dict):
+        # Without a format they choose 32 bits, which rounds the points and overflows a seed.
         if node.get("type") == "number":
             node["format"] = "double"
         elif node.get("type") == "integer" and node.get("maximum", math.inf) >= 2**31:
             node["format"] = "int64"
-        node = list(node.values())
+        # A field with a `default` is required in TypeScript, and sent unasked by the others.
+        if (default := node.pop("default", None)) is not None:
+            node["description"] += f" Default: `{json.dumps(default)}`."
+        # Each unnamed union would become a class of its own, named after some field that has it.
+        for name, union in _UNIONS.items():
+            if _types(node)[:2] == _types(union):
+                named, rest = {"$ref": f"#/components/schemas/{name}"}, node.pop("anyOf")[2:]
+                node |= {"anyOf": [named, *rest]} if rest else named
+        # Few know tuples or patterns of keys, so these become plain lists and maps.
+        if "prefixItems" in node:
+            node["items"] = node.pop("prefixItems")[0]
+        if "patternProperties" in node:
+            (node["additionalProperties"],) = node.pop("patternProperties").values()
+        node = [child for key, child in node.items() if key != "examples"]
     if isinstance(node, list):
         for child in node:
-            _state_widths(child)
+            _suit_generators(child)
+
+
+def _types(union: Json) -> list[str | None]:
+    return [choice.get("type") for choice in union.get("anyOf", [])]
 
 
 def _reference(kind: type) -> Json:
@@ -112,8 +143,9 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         "description": route.reply.__doc__,
         "content": {"application/json": {"schema": _reference(route.reply)}},
     }
-    for name in route.formats[1:]:
-        success["content"][REPLY_TYPES[name]] = {"schema": {"type": "string"} if name in ("csv", "svg") else _BINARY}
+    if others := route.formats[1:]:  # in words, since typed clients would make the reply a union with text
+        listed = ", ".join(f"`{name}` (`{REPLY_TYPES[name]}`)" for name in others)
+        success["description"] += f"\n\nJSON, unless `format` or `Accept` asks for one of: {listed}."
         success["headers"] = {
             "Polyfitd-Warnings": {
                 "description": "With tables and pictures: any warning codes. In a batch, those of the table sent.",
@@ -123,6 +155,7 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
     return {
         "tags": ["Polynomials"],
         "operationId": route.name,
+        "x-group-parameters": True,  # or Java's methods take every query parameter by position
         "summary": route.summary,
         "description": route.description,
         "parameters": _parameters(route, schemas),

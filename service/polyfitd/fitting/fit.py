@@ -258,7 +258,7 @@ class Fit:
         return self.fits.extrema.one(self.index).listed()
 
     @lazy
-    def float32(self) -> replies.Float32 | None:
+    def float32(self) -> replies.SinglePrecision | None:
         self.fits.deadline.check()
         polynomial, (owners, turns, _) = self.polynomial, self.fits.turns.roots
         return in_float32(polynomial.coefficients, self.frame, self.fits.points.axes, turns[owners == self.index])

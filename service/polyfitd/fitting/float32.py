@@ -16,7 +16,7 @@ from polyfitd.numerics.arrays import Array
 from polyfitd.numerics.kernels.powers import to_powers
 from polyfitd.numerics.kernels.records import Record
 from polyfitd.schemas.answers import Notice
-from polyfitd.schemas.replies import Float32
+from polyfitd.schemas.replies import SinglePrecision
 from polyfitd.schemas.transform import TransformName
 
 NO_FLOAT32 = Notice(
@@ -51,7 +51,7 @@ _INVERSE: dict[TransformName | None, _Step] = {
 }
 
 
-def in_float32(model: Array, frame: Record, axes: Axes, turns: Array) -> Float32 | None:
+def in_float32(model: Array, frame: Record, axes: Axes, turns: Array) -> SinglePrecision | None:
     """Of a Chebyshev series, whose peaks and troughs are at `turns`. None if single precision cannot hold it."""
     low, high = frame.low, frame.high
     with np.errstate(all="ignore"):
@@ -77,7 +77,7 @@ def in_float32(model: Array, frame: Record, axes: Axes, turns: Array) -> Float32
         worst = float(errors.max()) * _BETWEEN_SAMPLES
         if not worst <= _USELESS_SHARE_OF_HEIGHT * np.ptp(y) + _HARMLESS_SHARE_OF_SIZE * np.abs(y).max() < math.inf:
             return None
-    return Float32(formula=_text(powers, centre, scale, axes), max_error=worst)
+    return SinglePrecision(formula=_text(powers, centre, scale, axes), max_error=worst)
 
 
 def _rounding(values: Array) -> Array:

@@ -12,7 +12,7 @@ from polyfitd.schemas.descent import GradientDescent
 from polyfitd.schemas.evaluation import DEFAULT_CONFIDENCE, Evaluate, Invert
 from polyfitd.schemas.generator import GeneratorSpec
 from polyfitd.schemas.keywords import validate_cached, validate_keywords
-from polyfitd.schemas.points import PointShapes
+from polyfitd.schemas.points import PointColumns
 from polyfitd.schemas.scalars import (
     MAX_ENTRIES,
     Count,
@@ -31,8 +31,11 @@ from polyfitd.schemas.transform import TransformSpec, WeightingRule
 _Request = TypeVar("_Request", bound=Schema)
 _Power = Annotated[str, StringConstraints(pattern=r"^(0|[1-9][0-9]?)$")]
 REWEIGHTED_LOSSES = ("huber", "bisquare")
-_POINTS = 'As `{"x": [...], "y": [...]}`, which is fastest, `[[x, y], ...]` or `[{"x": ..., "y": ...}, ...]`.'
-_Unread = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointShapes)]
+_POINTS = (
+    'As `{"x": [...], "y": [...]}`, which is fastest. `[[x, y], ...]` and `[{"x": ..., "y": ...}, ...]` are read too, '
+    "the last with any of the same five names. The schema leaves those two out, for the sake of generated clients."
+)
+_Unread = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=PointColumns)]
 _UnreadEvaluate = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=Evaluate)]
 _UnreadInvert = Annotated[object, PlainValidator(lambda value: value, json_schema_input_type=Invert)]
 

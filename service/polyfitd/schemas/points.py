@@ -1,8 +1,7 @@
-"""The three shapes of points, and the rules that their columns follow."""
+"""Points as columns, and the rules that those follow."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -43,19 +42,7 @@ class PointColumns(Schema):
     x_sigma: list[float | None] | None = Field(None, description=_X_SIGMA)
 
 
-class Point(Schema):
-    """One point. Give `weights`, `sigma` or `x_sigma` for every point or for none."""
-
-    x: float | Time | None = Field(description="A number, or an ISO 8601 time.")
-    y: float | None = Field(description="The value at x.")
-    weights: float | None = Field(None, description=_WEIGHTS)
-    sigma: float | None = Field(None, description=_SIGMA)
-    x_sigma: float | None = Field(None, description=_X_SIGMA)
-
-
-COLUMN_NAMES = frozenset(Point.model_fields)
-Pair = Annotated[list[float | Time | None], Field(min_length=2, max_length=2, description="[x, y]")]
-PointShapes = PointColumns | list[Pair] | list[Point]  # for the OpenAPI document: no point is made into a model
+COLUMN_NAMES = frozenset(PointColumns.model_fields)
 
 
 def point_columns(given: Mapping[str, object], convert: Callable[[str, object], Positions]) -> PointSet:

@@ -134,7 +134,7 @@ class Extremum(Part):
 
 
 @part
-class Float32(Part):
+class SinglePrecision(Part):
     """The fit in single precision."""
 
     formula: str = about("A C expression in `float x`. With times, x counts `time_unit`s since `origin`.")
@@ -158,7 +158,9 @@ class FitReply(Part):
     inversion: InvertReply | None = optional("The answer to `invert`.")
     calibration: Calibration | None = optional("With `calibration`.")
     extrema: list[Extremum] | None = optional("With `extrema: true`: those inside the range of x, ascending.")
-    float32: Float32 | None = optional("With `float32: true`; null if single precision cannot hold it.", nullable=True)
+    float32: SinglePrecision | None = optional(
+        "With `float32: true`; null if single precision cannot hold it.", nullable=True
+    )
     columns: dict[str, str | int] | None = optional(_ABOUT_COLUMNS)
     statistics: Statistics = about("How well the fit matches the points.")
     uncertainty: Uncertainty | None = about("Of the coefficients; null where the textbook formula does not hold.")
