@@ -1,4 +1,4 @@
-# Any base with Python 3.11 or later as python3, and its venv module.
+# Any base with Python 3.11 to 3.14 as python3, and its venv module.
 ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
