@@ -1,4 +1,6 @@
+import copy
 import json
+import re
 import subprocess
 import sys
 
@@ -6,6 +8,7 @@ import jsonschema_rs
 import pytest
 
 from polyfitd.api.examples import EXAMPLES, TABLE_EXAMPLES
+from polyfitd.api.routes import ROUTES
 from tests.support.calls import ROOT
 from tests.support.server import Server
 
@@ -53,6 +56,11 @@ def test_the_table_examples_work(client, path):
 
 
 def test_schemathesis_finds_no_fault(tmp_path):
+    document = copy.deepcopy(DOCUMENT)
+    for route in ROUTES:  # the other formats are given in words, which schemathesis cannot read
+        success = document["paths"][route.path]["post"]["responses"]["200"]
+        success["content"] |= {kind: {} for kind in re.findall(r"\(`(\w+/.+?)`\)", success["description"])}
+    (path := tmp_path / "openapi.json").write_text(json.dumps(document))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with Server("--max-seconds=1", "--max-points=20000", "--max-samples=20000") as server:
         options = [
@@ -64,7 +72,7 @@ def test_schemathesis_finds_no_fault(tmp_path):
             "--max-examples=30",
             "--phases=examples,fuzzing",
         ]
-        command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run", COMMITTED]
+        command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run", path]
         run = subprocess.run(
             [*command, *options, "--suppress-health-check=all"], cwd=tmp_path, capture_output=True, text=True
         )
