@@ -37,6 +37,8 @@ class Fault(NamedTuple):
 class Refusal(ValueError):
     """`detail` names the cause and the fix; `errors` holds (JSON pointer, detail) for each bad field."""
 
+    columns: Sequence[tuple[int, str]] = ()  # where the choice of a table's columns is at fault: position and name
+
     def __init__(self, code: Code, detail: str, errors: Sequence[tuple[str, str]] = ()) -> None:
         super().__init__(code, detail, errors)
         self.code: Code = code

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request
 from fastapi.openapi.docs import get_redoc_html, get_swagger_ui_html
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from fastapi.responses import HTMLResponse, Response
 
 ASSETS = "/static-offline-docs"
 
@@ -15,11 +15,6 @@ router = APIRouter(include_in_schema=False)
 
 def _root(request: Request) -> str:
     return str(request.scope.get("root_path", ""))
-
-
-@router.get("/")
-async def home(request: Request) -> Response:
-    return RedirectResponse(f"{_root(request)}/docs")
 
 
 @router.get("/docs")

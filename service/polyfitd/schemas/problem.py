@@ -28,6 +28,13 @@ class FieldProblem(TypedDict):
     detail: Annotated[str, Field(description="What is wrong with it.")]
 
 
+class TableColumn(TypedDict):
+    """A column that holds anything."""
+
+    position: Annotated[int, Field(description="From 1.")]
+    name: Annotated[str, Field(description="Empty if it has none, or one of over 200 characters.")]
+
+
 class Problem(TypedDict):
     """A refusal (RFC 9457)."""
 
@@ -37,6 +44,9 @@ class Problem(TypedDict):
     detail: Annotated[str, Field(description="The cause and the fix.")]
     code: Annotated[Code, Field(description="Stable, for programs.")]
     errors: NotRequired[Annotated[list[FieldProblem], Field(description="The bad fields, ten at most.")]]
+    columns: NotRequired[
+        Annotated[list[TableColumn], Field(description="A table's columns, if the choice among them is at fault.")]
+    ]
 
 
 def to_problem(refusal: Refusal) -> Problem:
@@ -49,4 +59,6 @@ def to_problem(refusal: Refusal) -> Problem:
     )
     if refusal.errors:
         problem["errors"] = [FieldProblem(pointer=pointer, detail=detail) for pointer, detail in refusal.errors]
+    if refusal.columns:
+        problem["columns"] = [TableColumn(position=position, name=name) for position, name in refusal.columns]
     return problem

@@ -17,7 +17,7 @@ from polyfitd.schemas.table import ROLES, TableOptions
 
 MOST_COLUMNS = 2000
 SEVERAL_Y = "/v1/fit takes one column as `y`."
-_MOST_LISTED = 30
+_MOST_LISTED, _LONGEST_NAME = 30, 200
 _NO_NAMES = (("x", "row"), ("y", "*"))
 _WEIGHINGS = ("weights", "sigma", "x_sigma")
 
@@ -127,7 +127,9 @@ class _Header:
     def unclear(self, detail: str) -> Refusal:
         names, filled = self.names, self.filled
         listing = ", ".join(f"{i + 1}: {excerpt(names[i]) if names[i] else '(no name)'}" for i in filled[:_MOST_LISTED])
-        return unreadable(f"{detail} The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}.")
+        refusal = unreadable(f"{detail} The columns are {listing}{', ...' * (len(filled) > _MOST_LISTED)}.")
+        refusal.columns = [(i + 1, names[i] if len(names[i]) <= _LONGEST_NAME else "") for i in filled]
+        return refusal
 
     def find(self, role: str, selector: str) -> int:
         wanted = plain(selector)
