@@ -75,8 +75,8 @@ export function offerColumns(columns) {
       choice.value = prefix + (isUnique ? name : position);
       return choice;
     });
-  const rows = columns.some(({ name }) => name.toLowerCase() === "row") ? [] : [new Option("Row number", "row")];
-  byId("x").replaceChildren(...choices(), ...rows);
+  const canCountRows = columns.length && !columns.some(({ name }) => name.toLowerCase() === "row");
+  byId("x").replaceChildren(...choices(), ...(canCountRows ? [new Option("Row number", "row")] : []));
   byId("y").replaceChildren(...choices());
   for (const role of WEIGHINGS) {
     byId(`${role}-columns`).replaceChildren(...choices(`${role}=`));
@@ -93,7 +93,8 @@ export function showColumns(used) {
 // For a table that leaves the choice open. Gives whether it chose anything.
 export function chooseFirstColumns() {
   const [x, y] = [byId("x"), byId("y")];
-  if ((x.value && y.value) || !y.length) return false;
-  [x.selectedIndex, y.selectedIndex] = y.length > 1 ? [0, 1] : [1, 0];
+  if ((x.value && y.value) || y.length < 2) return false;
+  if (!x.value) x.selectedIndex = y.selectedIndex === 0 ? 1 : 0;
+  if (!y.value) y.selectedIndex = x.selectedIndex === 1 ? 0 : 1;
   return true;
 }

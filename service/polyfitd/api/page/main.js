@@ -19,8 +19,8 @@ async function listColumns(data, signal) {
   const options = controls.typedOptions().filter(([name]) => !["x", "y"].includes(name));
   const problem = await postFit({ data, options }, { y: "*" }, signal).catch((error) => error.problem);
   signal.throwIfAborted();
-  controls.offerColumns(problem?.columns ?? []);
   areColumnsKnown = Boolean(problem?.columns);
+  if (areColumnsKnown) controls.offerColumns(problem.columns);
 }
 
 async function fitData(data, signal) {
@@ -31,8 +31,7 @@ async function fitData(data, signal) {
     return { request, fit };
   } catch (error) {
     signal.throwIfAborted();
-    const isChoiceOpen = controls.chooseFirstColumns();
-    if (isChoiceOpen && error.problem?.columns) return fitData(data, signal);
+    if (error.problem?.columns && controls.chooseFirstColumns()) return fitData(data, signal);
     throw error;
   }
 }
