@@ -91,7 +91,7 @@ def test_the_documentation_needs_no_other_host(client, page):
 def test_a_proxy_may_strip_its_prefix_or_pass_it_on(root, passed_on):
     with Server("--root-path", f"{root}/", "--api-key", "s3cret") as server:
         client = server.client
-        assert client.get(f"{passed_on}/").headers["location"] == f"{root}/docs"
+        assert f'src="{root}/page/main.js"' in client.get(f"{passed_on}/").text
         for page in "/docs", "/redoc":
             links = re.findall(r"""(?:src=|href=|url=|url: )["']([^"']+)""", client.get(passed_on + page).text)
             assert f"{root}/openapi.json" in links

@@ -68,7 +68,7 @@ def test_it_opens_on_the_sine_and_offers_two_more_examples(page, client):
     page.click("[data-example=descent]")
     expect(settled(page).locator("#statistics")).to_contain_text("ConvergedYes")
     page.click("[data-example=calibration]")
-    expect(settled(page).locator("#found-x")).to_contain_text("x = 4.4")
+    expect(settled(page).locator("#found-x b")).to_contain_text("x = 4.377")  # by the quadratic formula
 
 
 def test_pasted_cells_offer_their_columns_and_values_are_read_off(page):
@@ -91,10 +91,11 @@ def test_the_equation_keeps_the_digits_that_cancel(page):
     assert value == pytest.approx(49, abs=0.02)
 
 
-def test_dates_say_what_the_variable_counts(page):
-    paste(page, "day,level\n" + "".join(f"2024-03-0{day},{2 * day}\n" for day in range(1, 8)))
+def test_dates_are_read_and_a_column_of_text_is_passed_over(page):
+    paste(page, "day,site,level\n" + "".join(f"2024-03-0{day},north,{2 * day}\n" for day in range(1, 8)))
     expect_equation(page, "y = 2 + 2 t")
     expect(page.locator("#variable")).to_contain_text("t = days since 2024-03-01")
+    expect(page.locator("#passed-over")).to_contain_text("'north' is not a number")
     page.fill("#given-y", "9")
     expect(page.locator("#found-x b")).to_contain_text("2024-03-04 12:00")
 

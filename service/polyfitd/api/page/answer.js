@@ -77,9 +77,11 @@ function found(letter, value, low, high, interval) {
   // Far from 0, as with Unix times, six digits would not tell the value from its limits.
   const apart = Math.ceil(Math.log10(Math.abs(value / (high - low)))) + 3;
   const digits = Number.isFinite(apart) ? Math.min(15, Math.max(6, apart)) : 6;
-  const end = (limit) => ((limit ?? null) === null ? "no limit" : written(limit, digits));
-  const range = (low ?? high ?? null) === null ? "" : `${interval}: ${end(low)} to ${end(high)}`;
-  return element("p", "found", element("b", "", `${letter} = ${written(value, digits)}`), element("span", "hint", range));
+  const isCoarse = Date.parse(high) - Date.parse(low) > 60_000; // then parts of a second are noise
+  const text = (each) => written(isCoarse && typeof each === "string" ? each.replace(/\.\d+/, "") : each, digits);
+  const end = (limit) => element("span", "", limit === null ? "no limit" : text(limit));
+  const range = (low ?? high ?? null) === null ? [] : [`${interval}: `, end(low), " to ", end(high)];
+  return element("p", "found", element("b", "", `${letter} = ${text(value)}`), element("span", "hint", ...range));
 }
 
 // By the letter that is typed in.

@@ -9,6 +9,7 @@ const SWITCHES = {
   calibration: ["calibration", "true"],
   diagnostics: ["diagnostics", "true"],
 };
+const MOST_GUESSED = 4; // each pair of columns may cost an upload
 const WEIGHINGS = ["sigma", "weights"];
 
 function splitOption(line) {
@@ -90,11 +91,11 @@ export function showColumns(used) {
   for (const role of WEIGHINGS) if (role in used) byId("weighting").value = `${role}=${used[role]}`;
 }
 
-// For a table that leaves the choice open. Gives whether it chose anything.
-export function chooseFirstColumns() {
-  const [x, y] = [byId("x"), byId("y")];
-  if ((x.value && y.value) || y.length < 2) return false;
-  if (!x.value) x.selectedIndex = y.selectedIndex === 0 ? 1 : 0;
-  if (!y.value) y.selectedIndex = x.selectedIndex === 1 ? 0 : 1;
-  return true;
+// For a table that leaves the choice open: the pairs [x, y] among its first columns, the likeliest first.
+export function openPairs() {
+  if (byId("x").value && byId("y").value) return [];
+  const first = [...byId("y").options].slice(0, MOST_GUESSED).map((choice) => choice.value);
+  const candidates = (role) => (byId(role).value ? [byId(role).value] : first);
+  const pairs = candidates("x").flatMap((x) => candidates("y").map((y) => [x, y]));
+  return pairs.filter(([x, y]) => x !== y && (byId("y").value || first.indexOf(x) < first.indexOf(y)));
 }

@@ -23,17 +23,35 @@ async function listColumns(data, signal) {
   if (areColumnsKnown) controls.offerColumns(problem.columns);
 }
 
-async function fitData(data, signal) {
-  if (!areColumnsKnown) await listColumns(data, signal);
+// Gives {request, fit}, or {error} for a table that cannot be read with these columns.
+async function tryFit(data, signal) {
+  signal.throwIfAborted();
   const request = { data, options: controls.chosenOptions() };
   try {
-    const fit = await (await postFit(request, { residuals: false }, signal)).json();
-    return { request, fit };
+    return { request, fit: await (await postFit(request, { residuals: false }, signal)).json() };
   } catch (error) {
-    signal.throwIfAborted();
-    if (error.problem?.columns && controls.chooseFirstColumns()) return fitData(data, signal);
-    throw error;
+    if (error.problem?.code !== "unreadable_table") throw error;
+    return { error };
   }
+}
+
+// Where the service will not choose the columns, takes the first pair that it can read, and says what was passed over.
+async function fitData(data, signal) {
+  if (!areColumnsKnown) await listColumns(data, signal);
+  const result = await tryFit(data, signal);
+  if (!result.error) return result;
+  const pairs = result.error.problem.columns ? controls.openPairs() : [];
+  let firstError;
+  for (const [x, y] of pairs) {
+    signal.throwIfAborted();
+    controls.showColumns({ x, y });
+    const guess = await tryFit(data, signal);
+    if (guess.error) firstError ??= guess.error;
+    else return { ...guess, passedOver: firstError?.message };
+  }
+  signal.throwIfAborted();
+  if (firstError) controls.showColumns({ x: pairs[0][0], y: pairs[0][1] });
+  throw firstError ?? result.error;
 }
 
 async function update() {
@@ -51,8 +69,7 @@ async function update() {
     const data = file ?? byId("cells").value;
     if (file || data.trim()) {
       outcome.result = await fitData(data, signal);
-      const extras = { format: "svg" };
-      outcome.picture = await (await postFit(outcome.result.request, extras, signal)).blob();
+      outcome.picture = await (await postFit(outcome.result.request, { format: "svg" }, signal)).blob();
     } else {
       controls.offerColumns([]);
     }
@@ -77,6 +94,8 @@ function show({ result, picture, error }) {
   }
   if (error?.problem?.code === "unreadable_table") byId("more").open = true; // most of their fixes are options
   byId("warnings").replaceChildren(...(result?.fit.warnings ?? []).map(warning));
+  byId("passed-over").hidden = !result?.passedOver;
+  byId("passed-over-why").textContent = result?.passedOver ?? "";
   byId("empty").hidden = Boolean(result || error);
   byId("answer").hidden = !result;
   byId("picture").hidden = !picture;
