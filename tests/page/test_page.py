@@ -84,6 +84,12 @@ def test_pasted_cells_offer_their_columns_and_values_are_read_off(page):
     expect(page.locator("#found-y b")).to_have_text("y = 2")
 
 
+def test_too_few_points_to_choose_an_order_get_a_line(page):
+    paste(page, "1,3\n2,5\n4,9")
+    expect_equation(page, "y = 1 + 2 x")
+    expect(page.locator("#warnings")).to_contain_text("too few points")
+
+
 def test_the_equation_keeps_the_digits_that_cancel(page):
     paste(page, "".join(f"{2000 + t},{t**3 / 7}\n" for t in range(9)))
     shown = settled(page).locator("#coefficients td:nth-child(2)").all_inner_texts()
@@ -100,11 +106,24 @@ def test_dates_are_read_and_a_column_of_text_is_passed_over(page):
     expect(page.locator("#found-x b")).to_contain_text("2024-03-04 12:00")
 
 
+@pytest.mark.parametrize(
+    ("cells", "advice", "equation"),
+    [
+        ("day,y\n" + "".join(f"0{d}/02/2024,{2 * d}\n" for d in range(1, 7)), "date_format=%d/%m/%Y", "y = 2 + 2 t"),
+        ("x\ty\n" + "".join(f"{x}\t{2 * x},125\n" for x in range(1, 7)), "decimal=,", "y = 0.125 + 2 x"),
+    ],
+)
+def test_the_advice_of_a_refusal_is_a_button(page, cells, advice, equation):
+    paste(page, cells)
+    page.get_by_role("button", name=advice).click(timeout=5000)
+    expect_equation(page, equation)
+
+
 def test_a_dropped_workbook_is_fitted_and_named_in_the_curl_line(page, tmp_path):
     path = tmp_path / 'Ann\'s "run"; 1,2.xlsx'
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
-        for row, cells in enumerate([("load", "stretch"), *((x, 4 + 3 * x) for x in range(6))]):
+        for row, cells in enumerate([("load", "stretch", "run"), *((x, 4 + 3 * x, 1) for x in range(6))]):
             sheet.write_row(row, 0, cells)
     drop(page, path)
     expect_equation(page, "y = 4 + 3 x")
@@ -176,6 +195,12 @@ def test_a_phone_does_not_scroll_sideways(page):
     paste(page, "x," + "long" * 40 + "\n" + "".join(f"{1e6 + t},{t**4 / 7}\n" for t in range(9)))
     expect(settled(page).locator("#answer")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_refusal_to_choose_lists_every_column(client):
+    table = ",".join(f"c{n}" for n in range(1, 41)) + "\n" + ("1," * 39 + "2\n") * 3
+    problem = client.post("/v1/fit?y=*", content=table, headers={"content-type": "text/csv"}).json()
+    assert problem["columns"] == [{"position": n, "name": f"c{n}"} for n in range(1, 41)]
 
 
 def test_the_policy_allows_no_inline_code_and_no_other_host(client):

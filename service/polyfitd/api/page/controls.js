@@ -31,6 +31,14 @@ export function chosenOptions() {
   return [...options.filter(([name]) => !typed.some(([other]) => other === name)), ...typed];
 }
 
+export function addTypedOptions(lines) {
+  const added = lines.split("\n").map(splitOption);
+  const kept = typedOptions().filter(([name]) => name === "na_values" || !new Map(added).has(name)); // markers add up
+  byId("others").value = [...kept, ...added].map((option) => option.join("=")).join("\n");
+  byId("more").open = true;
+  byId("others").dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 export function setControls(values) {
   byId("options").reset();
   byId("given-x").value = byId("given-y").value = "";

@@ -9,8 +9,23 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-// The service's messages put the names of options between backticks.
-const message = (text) => text.split(/`([\w.]+(?:[:=][^`]*)?)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+// Advice such as header=true, which the service writes as it would go in a URL.
+const ADVICE = /\b((?:date_format|decimal|delimiter|header|markers|max_rows|na_values|origin|skip_rows)=(?:\S*[^\s.,;:)`]|[.,]))/;
+const NAME = /`([\w.]+(?:[:=][^`]*)?)`/;
+
+function adviceButton(advice) {
+  const option = new URLSearchParams(`_=${advice.replaceAll("&", "%0A").replaceAll("+", "%2B")}`).get("_");
+  const button = element("button", "advice", option);
+  Object.assign(button, { type: "button", title: "Use this option" }).dataset.option = option;
+  return button;
+}
+
+const marked = (text, pattern, mark) => text.split(pattern).map((part, index) => (index % 2 ? mark(part) : part));
+
+const message = (text) =>
+  marked(text, NAME, (name) => element("code", "", name)).flatMap((part) =>
+    typeof part === "string" ? marked(part, ADVICE, adviceButton) : part,
+  );
 
 export const warning = (notice) => element("p", "warning", ...message(notice.message));
 

@@ -24,12 +24,17 @@ async function listColumns(data, signal) {
 }
 
 // Gives {request, fit}, or {error} for a table that cannot be read with these columns.
-async function tryFit(data, signal) {
+async function tryFit(data, signal, options = controls.chosenOptions()) {
   signal.throwIfAborted();
-  const request = { data, options: controls.chosenOptions() };
+  const request = { data, options };
   try {
     return { request, fit: await (await postFit(request, { residuals: false }, signal)).json() };
   } catch (error) {
+    if (error.problem?.code === "too_few_points" && new Map(options).get("order") === "auto") {
+      const line = await tryFit(data, signal, options.map(([name, value]) => [name, name === "order" ? "1" : value]));
+      line.fit?.warnings.unshift({ message: "There are too few points to choose an order, so this is a straight line." });
+      return line;
+    }
     if (error.problem?.code !== "unreadable_table") throw error;
     return { error };
   }
@@ -67,7 +72,7 @@ async function update() {
       [byId("cells").value, example] = [cells, null];
     }
     const data = file ?? byId("cells").value;
-    if (file || data.trim()) {
+    if (file || /^\[|\n/.test(data.trim())) { // one line is no table yet, unless it is JSON
       outcome.result = await fitData(data, signal);
       outcome.picture = await (await postFit(outcome.result.request, { format: "svg" }, signal)).blob();
     } else {
@@ -190,6 +195,7 @@ on("save-model", "click", () => save(new Blob([JSON.stringify(shown.fit.model)])
 
 document.addEventListener("click", ({ target: { dataset } }) => {
   if (dataset.example) start({ example: EXAMPLES[dataset.example] });
+  if (dataset.option) controls.addTypedOptions(dataset.option);
   if (dataset.format) download(dataset.format);
 });
 // A pasted table replaces the data, unless it goes into a field or among the user's own cells.

@@ -29,7 +29,8 @@ def read_workbook(body: bytes, options: TableOptions, is_batch: bool, limits: Re
     try:
         table = read_text(text, "utf-8", options.model_copy(update={"delimiter": ","}), is_batch, limits)
     except Refusal as refusal:
-        raise Refusal(refusal.code, f"Sheet {excerpt(name)}: {_in_rows(refusal.detail)}", refusal.errors) from None
+        refusal.detail = f"Sheet {excerpt(name)}: {_in_rows(refusal.detail)}"
+        raise
     line = table.place
     table.place = lambda row: f"Sheet {excerpt(name)}: {_in_rows(line(row))}"
     return table
