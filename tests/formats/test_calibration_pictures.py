@@ -52,3 +52,20 @@ def test_extrema_are_written_out():
     shown = texts(points={"x": [0, 1, 2, 3, 4], "y": [1, 4, 5, 4, 1]}, order=2, extrema=True)
     assert any(line.startswith("maximum of 5 at x:  2,") for line in shown)
     assert "no maximum or minimum" in texts(extrema=True)
+
+
+@pytest.mark.parametrize(("noise", "panels"), [(0.01, 2), (3, 1)])
+def test_only_narrow_bands_are_drawn_around_the_residuals_too(noise, panels):
+    x = np.arange(12.0)
+    points = {"x": x, "y": 100 + x + noise * (-1) ** x}
+    image = rendered({"points": points, "order": 1, "bands": True}, "svg")
+    assert image.count(b"opacity: 0.25") == panels + 1  # and the legend's key
+    assert "100" not in svg_texts(image)[svg_texts(image).index("y") :]  # the residuals' axis stays near 0
+
+
+@pytest.mark.parametrize(("epochs", "words"), [(None, "converged in"), (1, "not converged after")])
+def test_a_descent_says_whether_it_converged(epochs, words):
+    options = {"order": 3, "method": "gradient_descent", "gradient_descent": {"epochs": epochs}}
+    title = " ".join(texts(**options))
+    assert f"{words} {call('/v1/fit', LINE | options)['solver']['iterations']} epoch" in title
+    assert title.count("converged") == 1

@@ -11,7 +11,7 @@ from polyfitd.deadline import Deadline
 from polyfitd.fitting.fit import Fit
 from polyfitd.formats.picture.answers import MOST_LINES, Answers, View, evaluations, extrema, near, solutions
 from polyfitd.formats.picture.equation import NO_BREAK, equation
-from polyfitd.formats.picture.findings import calibration_lines, method_notes
+from polyfitd.formats.picture.findings import calibration_lines, descent_note, method_notes
 from polyfitd.formats.picture.page import Page, Panel, joined, padded_range, placed
 from polyfitd.formats.picture.thinning import MOST_POINTS, thin
 from polyfitd.formats.picture.ticks import log_ticks, number_ticks, time_ticks
@@ -25,6 +25,7 @@ _POINTS, _OUTLINE, _FIT, _TRUTH = "#1f5f99", "#b5cde3", "#c8401f", "#2c8545"
 _EVALUATED, _SOLVED, _EXTREMA = "#6b3fa0", "#00695f", "#8a5a00"
 _CURVE_SAMPLES = 600
 _WIDE = 20  # a ratio of values from which a logarithmic axis shows them better
+_NARROW = 0.05  # a band under this share of the range of y is drawn around the residuals too
 _LOGS = ("log", "log10")
 _RECOVERY = "recovery %"
 _GUIDES = {"residual": 0, "studentized": 0, _RECOVERY: 100}
@@ -101,7 +102,8 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     ]
     limits = padded_range([placed(np.append(x_ends, marked_x), is_log_x)])
 
-    _write_title(page, fit, reply, [curve_x, spaced(x_ends[0], x_ends[1], _CURVE_SAMPLES), *beyond])
+    data_x = spaced(x_ends[0], x_ends[1], _CURVE_SAMPLES)
+    _write_title(page, fit, reply, [curve_x, data_x, *beyond])
     page.skip(0.6 if evaluated or solved or turns or (options.bands and curve.truth is not None) else 0.45)
     main = Panel(page, 3.45, y_name, is_log_x, is_log_y)
     _scatter(main, x_used, y, deadline)
@@ -128,6 +130,8 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
         _scatter(panel, x_used[known], values[known], deadline)
         across = np.power(10.0, limits) if is_log_x else limits
         panel.plot(across, [_GUIDES.get(name, 0)] * 2, color=_FIT if name in _GUIDES else "none", lw=1)
+    if options.bands and _has_narrow_band(over_data := fit.curve_at(data_x, True), y_ends, is_log_y):
+        _draw_bands(panels[1], data_x, over_data, options.confidence, baseline=over_data.y)
     ticks = time_ticks(limits, axis) if axis.origin else (log_ticks if is_log_x else number_ticks)(limits, 9)
     for panel in panels:
         panel.finish(limits, ticks, x_name + " (UTC)" * bool(axis.origin) if panel is panels[-1] else None)
@@ -162,7 +166,11 @@ def _write_title(page: Page, fit: Fit, reply: FitReply, stretches: list[Array]) 
         notes.append(f"worst error {reply.statistics.max_error:.4g}")
     if (r_squared := reply.statistics.r_squared) is not None:
         notes.append(f"R² = {r_squared:.6g}")
-    notes += sorted({warning.code.replace("_", " ") for warning in reply.warnings})
+    codes = {warning.code for warning in reply.warnings}
+    if reply.solver.history:
+        notes.append(descent_note(reply.solver))
+        codes.discard("not_converged")
+    notes += sorted(code.replace("_", " ") for code in codes)
     for paragraph in text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes):
         lines = textwrap.wrap(paragraph, 86, break_on_hyphens=False)
         page.write([line.replace(NO_BREAK, " ") for line in lines], 10.5)
@@ -183,12 +191,25 @@ def _draw_curve(panel: Panel, x: Array, curve: SampledCurve, confidence: float) 
     panel.plot(x, curve.y, color=_FIT, lw=2, label="fit")
     if curve.truth is not None:
         panel.plot(x, curve.truth, ls="--", color=_TRUTH, label="truth")
+    _draw_bands(panel, x, curve, confidence)
+
+
+def _has_narrow_band(curve: SampledCurve, y_ends: Array, is_log_y: bool) -> bool:
+    if curve.confidence_low is None or curve.confidence_high is None:
+        return False
+    widths = placed(curve.confidence_high, is_log_y) - placed(curve.confidence_low, is_log_y)
+    return bool(np.nanmedian(widths) < _NARROW * np.ptp(placed(y_ends, is_log_y)))
+
+
+def _draw_bands(panel: Panel, x: Array, curve: SampledCurve, confidence: float, baseline: Array | float = 0) -> None:
     for name, low, high, alpha in (
         ("confidence", curve.confidence_low, curve.confidence_high, 0.25),
         ("prediction", curve.prediction_low, curve.prediction_high, 0.1),
     ):
         if low is not None and high is not None:
-            panel.band(x, low, high, color=_FIT, alpha=alpha, label=f"{100 * confidence:g}% {name}")
+            panel.band(
+                x, low - baseline, high - baseline, color=_FIT, alpha=alpha, label=f"{100 * confidence:g}% {name}"
+            )
 
 
 def _mark_evaluations(panel: Panel, answers: Answers, view: View) -> None:

@@ -2,6 +2,7 @@
 
 from polyfitd.schemas.calibration import Calibration
 from polyfitd.schemas.fit import FitOptions
+from polyfitd.schemas.replies import Solver
 
 
 def method_notes(options: FitOptions) -> list[str]:
@@ -9,6 +10,11 @@ def method_notes(options: FitOptions) -> list[str]:
     if options.quantile is not None:
         return [*notes, f"{100 * options.quantile:g}% quantile"]
     return notes + [f"{options.loss} loss"] * (options.loss != "squared")
+
+
+def descent_note(solver: Solver) -> str:
+    epochs = f"{solver.iterations:,} epoch{'s' * (solver.iterations != 1)}"
+    return f"converged in {epochs}" if solver.converged else f"not converged after {epochs}"
 
 
 def calibration_lines(report: Calibration) -> list[str]:
