@@ -7,7 +7,7 @@ from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi_offline import FastAPIOffline
 
 from polyfitd import __version__
-from polyfitd.api import front_page, health, pages
+from polyfitd.api import front_page, health, reference
 from polyfitd.api.lifespan import lifespan
 from polyfitd.api.openapi import build_document
 from polyfitd.api.process import tune_process
@@ -23,7 +23,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=__version__,
         docs_url=None,
         redoc_url=None,
-        static_url=pages.ASSETS,
+        static_url=reference.ASSETS,
         lifespan=partial(lifespan, settings),
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
@@ -31,7 +31,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.is_ready = False
     app.include_router(health.router)
     app.include_router(front_page.router)
-    app.include_router(pages.router)
+    app.include_router(reference.router)
     app.openapi = cache(partial(build_document, app, settings.api_key is not None))  # type: ignore[method-assign]
     app.middleware_stack = Service(AsyncExitStackMiddleware(app.router), settings)  # FastAPI's routes need that one
     return app

@@ -31,12 +31,61 @@ _MODEL = {
     },
 }
 
+_SUMMARY = {
+    "version": 1,
+    "order": 1,
+    "n": 4,
+    "dropped": 0,
+    "weighting": "none",
+    "x_range": [0.0, 3.0],
+    "y_range": [1.0, 7.0],
+    "y_centre": 0.0,
+    "y_scale": 1.0,
+    "root_weight_scale": 1.0,
+    "least_weight": 1.0,
+    "log_weights": 0.0,
+    "sums": [4.0, 0.0, 0.4444444444444444, 75.0, 15.0, 6.333333333333333],
+    "remainders": [0.0, 0.0, 2.4671622769447835e-17, 0.0, 0.0, 2.960594732333752e-16],
+    "checksum": "addca318",
+}
+
 # path -> name -> (summary, body)
 EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
     "/v1/fit": {
         "points": (
             "A parabola through four points",
             {"points": {"x": [0, 1, 2, 3], "y": [1, 6, 17, 34]}, "order": 2},
+        ),
+        "weights": (
+            "Weights: each y is the mean of this many readings",
+            {"points": {"x": [1, 2, 3, 4], "y": [3.1, 4.8, 7.2, 8.9], "weights": [5, 5, 2, 1]}, "order": 1},
+        ),
+        "weighting": (
+            "Standards over three decades, weighted by 1/x²",
+            {
+                "points": {"x": [1, 3, 10, 30, 100, 300, 1000], "y": [2.2, 6.1, 20.9, 59, 207, 588, 2050]},
+                "order": 1,
+                "weighting": "1/x^2",
+                "calibration": {},
+                "invert": {"y": [12]},
+            },
+        ),
+        "transform": (
+            "An exponential decay, as a line in log y",
+            {
+                "points": {"x": [0, 1, 2, 3, 4, 5], "y": [100, 62, 36, 22.5, 13.4, 8.3]},
+                "order": 1,
+                "transform": {"y": "log"},
+                "invert": {"y": [50]},
+            },
+        ),
+        "mean_response": (
+            "The x at which the true curve reaches a limit",
+            {"points": _CALIBRATION, "order": 2, "invert": {"y": [0.8], "mean_response": True}},
+        ),
+        "summaries": (
+            "A stored summary of four points, and two new ones",
+            {"summaries": [_SUMMARY], "points": {"x": [4, 5], "y": [9, 10.5]}, "order": 1},
         ),
         "detection_limits": (
             "A calibration: recoveries, detection limits and an unknown",
@@ -125,8 +174,32 @@ EXAMPLES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
                 "order": 1,
             },
         ),
+        "own_questions": (
+            "Two disks: when will each reach its own size?",
+            {
+                "series": [
+                    {
+                        "id": "logs",
+                        "points": {"x": [0, 1, 2, 3], "y": [61, 64, 68, 71]},
+                        "invert": {"y": [100], "x_max": 90},
+                    },
+                    {
+                        "id": "data",
+                        "points": {"x": [0, 1, 2, 3], "y": [310, 322, 331, 342]},
+                        "invert": {"y": [500], "x_max": 90},
+                    },
+                ],
+                "order": 1,
+            },
+        ),
     },
-    "/v1/summary": {"points": ("Six points, for fits up to order 2", {"points": _CALIBRATION, "order": 2})},
+    "/v1/summary": {
+        "points": ("Six points, for fits up to order 2", {"points": _CALIBRATION, "order": 2}),
+        "update": (
+            "Add two points to a stored summary",
+            {"summaries": [_SUMMARY], "points": {"x": [4, 5], "y": [9, 10.5]}},
+        ),
+    },
     "/v1/evaluate": {
         "model": ("A stored model, with bands", {"model": _MODEL, "x": [2.5, 5], "bands": True}),
         "derivative": (
@@ -155,4 +228,7 @@ TABLE_EXAMPLES = {
     "/v1/fit": "dose,signal\n" + "".join(f"{x},{y}\n" for x, y in zip(*_CALIBRATION.values(), strict=True)),
     "/v1/fit/batch": "group,x,y\nnorth,0,20.0\nnorth,1,20.2\nnorth,2,20.3\nsouth,0,18.0\nsouth,1,17.9\nsouth,2,17.7\n",
     "/v1/summary": "time,level\n2024-03-01,4.1\n2024-03-02,4.3\n2024-03-03,4.4\n",
+}
+TAB_EXAMPLES = {path: table.replace(",", "\t") for path, table in TABLE_EXAMPLES.items()} | {
+    "/v1/fit": "x\ty\tweights\n1\t3.1\t5\n2\t4.8\t5\n3\t7.2\t2\n4\t8.9\t1\n"
 }

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
+from polyfitd.api.codes import SHUTTING_DOWN
 from polyfitd.api.metrics import exposition
 from polyfitd.refusal import Refusal
 
@@ -29,7 +30,7 @@ async def healthz() -> Status:
 async def readyz(request: Request) -> Status:
     """Succeeds after a warm-up fit, and fails from SIGTERM on."""
     if not request.app.state.is_ready:
-        raise Refusal("overloaded", "This process is shutting down. Send the request to another.")
+        raise Refusal(*SHUTTING_DOWN)
     return Status(status="ok")
 
 

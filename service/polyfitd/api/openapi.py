@@ -9,13 +9,16 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from polyfitd.api.examples import EXAMPLES, TABLE_EXAMPLES
+from polyfitd.api import codes
+from polyfitd.api.examples import EXAMPLES, TAB_EXAMPLES, TABLE_EXAMPLES
+from polyfitd.api.reference import common_first
 from polyfitd.api.routes import ROUTES, Route
 from polyfitd.formats.media import FORM, REPLY_TYPES, TEXT_TABLES
 from polyfitd.formats.query import NESTED
 from polyfitd.formats.recognition import CONTAINERS, JSON_LINES
-from polyfitd.schemas.fit import BatchRequest, FitOptions, SummaryOptions, SummaryRequest
-from polyfitd.schemas.problem import Problem
+from polyfitd.refusal import Refusal
+from polyfitd.schemas.fit import BatchRequest, FitOptions, FitRequest, SummaryOptions, SummaryRequest
+from polyfitd.schemas.problem import Problem, to_problem
 from polyfitd.schemas.scalars import MAX_ORDER
 from polyfitd.schemas.table import TableOptions
 
@@ -29,18 +32,14 @@ Open **POST /v1/fit**, pick an example and press *Execute*.
 * Numbers are float64 and never rounded. What is undefined is `null`.
 * In a request, `null` for an optional field means "not given".
 * Every refusal is problem JSON with a stable `code`, and a `detail` that names the fix.
+  The sections *Errors* and *Warnings*, below, explain every code.
 """
-_REFUSALS = {
-    400: "`malformed_body`: the body is not valid JSON, gzip, Arrow or Parquet, or not a whole workbook or form.",
-    401: "`unauthorized`: the server has an API key, and it was not sent.",
-    406: "`not_acceptable`: the route cannot answer in that format.",
-    408: "`request_timeout`: the upload stalled.",
-    413: "`too_large`: past a limit of size.",
-    415: "`unsupported_media_type`: the route does not read that Content-Type or Content-Encoding.",
-    422: "`invalid_request`, `unreadable_table`, `too_few_points`, `conflicting_constraints`, "
-    "`ill_conditioned`, `overflow`, `diverged`, `not_converged` or `too_much_work`.",
-    503: "`overloaded`: try again after `Retry-After` seconds.",
-}
+_TAGS = [
+    {"name": "Polynomials"},
+    {"name": "Operation"},
+    {"name": "Errors", "description": f"The `code` of a refusal.\n\n{codes.error_table()}"},
+    {"name": "Warnings", "description": f"The `code` of each of a reply's `warnings`.\n\n{codes.warning_table()}"},
+]
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",
@@ -58,7 +57,6 @@ _UNIONS: Json = {
         "anyOf": [{"type": "integer", "minimum": 0, "maximum": MAX_ORDER}, {"type": "string", "const": "auto"}],
     },
 }
-_FIRST_PARAMETERS = ("format", "order", "x", "y", "group")
 
 
 class _Untitled(GenerateJsonSchema):
@@ -70,7 +68,9 @@ class _Untitled(GenerateJsonSchema):
 
 
 def build_document(app: FastAPI, needs_key: bool) -> Json:
-    document = get_openapi(title=app.title, version=app.version, description=_DESCRIPTION, routes=app.routes)
+    document = get_openapi(
+        title=app.title, version=app.version, description=_DESCRIPTION, routes=app.routes, tags=_TAGS
+    )
     types = [Problem, TableOptions, *(kind for route in ROUTES for kind in (route.request, route.reply))]
     _, definitions = TypeAdapter.json_schemas(
         [(kind, "validation", TypeAdapter(kind)) for kind in types],
@@ -78,13 +78,19 @@ def build_document(app: FastAPI, needs_key: bool) -> Json:
         schema_generator=_Untitled,
     )
     schemas = definitions["$defs"]
+    for request in FitRequest, BatchRequest, SummaryRequest:
+        schemas[request.__name__]["properties"] = common_first(schemas[request.__name__]["properties"])
     paths = {route.path: {"post": _operation(route, schemas, needs_key)} for route in ROUTES}
     del schemas[TableOptions.__name__]
     document["paths"] = paths | document["paths"]
-    document["paths"]["/readyz"]["get"]["responses"]["503"] = _refusal(503, "The process is shutting down.")
+    shutting_down = {"overloaded": {"value": to_problem(Refusal(*codes.SHUTTING_DOWN))}}
+    document["paths"]["/readyz"]["get"]["responses"]["503"] = _refusal(
+        503, "The process is shutting down.", shutting_down
+    )
     _suit_generators([document["paths"], *schemas.values()])
     schemas |= document["components"]["schemas"] | _UNIONS
     document["components"]["schemas"] = dict(sorted(schemas.items()))
+    document["components"]["examples"] = codes.documented_examples()
     document["components"]["securitySchemes"] = {
         "apiKey": {
             "type": "http",
@@ -139,6 +145,7 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         bodies |= {media_type: {"schema": _BINARY} for _, media_type, _ in CONTAINERS.values()}
         bodies[FORM] = {"schema": _FORM}
         bodies["text/csv"]["example"] = TABLE_EXAMPLES[route.path]
+        bodies["text/tab-separated-values"]["example"] = TAB_EXAMPLES[route.path]
     success: Json = {
         "description": route.reply.__doc__,
         "content": {"application/json": {"schema": _reference(route.reply)}},
@@ -160,15 +167,26 @@ def _operation(route: Route, schemas: Json, needs_key: bool) -> Json:
         "description": route.description,
         "parameters": _parameters(route, schemas),
         "requestBody": {"required": True, "content": bodies},
-        "responses": {"200": success} | {str(status): _refusal(status, text) for status, text in _REFUSALS.items()},
+        "responses": {"200": success} | _refusals(route),
         "security": [{"apiKey": []}] if needs_key else [{}, {"apiKey": []}],
     }
 
 
-def _refusal(status: int, description: str) -> Json:
+def _refusals(route: Route) -> Json:
+    return {
+        str(status): _refusal(
+            status,
+            "\n\n".join(f"`{code}`: {codes.ERRORS[code]}." for code in listed),
+            {code: {"$ref": f"#/components/examples/{code}"} for code in listed},
+        )
+        for status, listed in codes.codes_by_status(route.request is FitRequest, route.takes_tables).items()
+    }
+
+
+def _refusal(status: int, description: str, examples: Json) -> Json:
     response: Json = {
         "description": description,
-        "content": {"application/problem+json": {"schema": _reference(Problem)}},
+        "content": {"application/problem+json": {"schema": _reference(Problem), "examples": examples}},
     }
     if status == 503:
         response["headers"] = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
@@ -187,6 +205,8 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
                 fields |= {f"{name}.{field}": schema for field, schema in inner.items()}
             else:
                 fields[name] = schemas[route.request.__name__]["properties"][name]
+    if "calibration.alpha" in fields:  # the only group of settings that asks for something while empty
+        fields["calibration"] = {"type": "boolean", "description": "Add recoveries, tests of fit and detection limits."}
     parameters = {name: _table_parameter(name, schema) for name, schema in fields.items()}
     if len(route.formats) > 1:
         schema = {"type": "string", "enum": list(route.formats)}
@@ -196,7 +216,7 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
             "description": "Of the reply; it overrides `Accept`.",
             "schema": schema,
         }
-    return [parameters.pop(name) for name in _FIRST_PARAMETERS if name in parameters] + list(parameters.values())
+    return list(common_first(parameters).values())
 
 
 def _table_parameter(name: str, field: Json) -> Json:

@@ -26,7 +26,7 @@ class Route:
 _TABLES = (
     " **With JSON, the options go in the body.** With a table (CSV, a workbook, Parquet, Arrow, JSON lines, a JSON "
     "list of records or rows, or a form with a file) they go in the query: "
-    "choose `text/csv` beside *Request body*, and fill in at least `order` under *Parameters*."
+    "choose `text/csv` or `text/tab-separated-values` beside *Request body*, and fill in at least `order`."
 )
 
 ROUTES = (

@@ -39,7 +39,7 @@ WarningCode = Literal[
 class Notice(Part):
     """A warning: the answer is right, but may not be what you wanted."""
 
-    code: WarningCode = about("Stable, for programs.")
+    code: WarningCode = about("Stable, for programs. The section Warnings explains each.")
     message: str = about("The cause and the fix, for people.")
 
 

@@ -42,18 +42,22 @@ class Problem(TypedDict):
     title: Annotated[str, Field(description="The kind of problem, in words.")]
     status: Annotated[int, Field(description="The HTTP status.")]
     detail: Annotated[str, Field(description="The cause and the fix.")]
-    code: Annotated[Code, Field(description="Stable, for programs.")]
+    code: Annotated[Code, Field(description="Stable, for programs. The section Errors explains each.")]
     errors: NotRequired[Annotated[list[FieldProblem], Field(description="The bad fields, ten at most.")]]
     columns: NotRequired[
         Annotated[list[TableColumn], Field(description="A table's columns, if the choice among them is at fault.")]
     ]
 
 
+def status_of(code: Code) -> int:
+    return _STATUSES.get(code, 422)
+
+
 def to_problem(refusal: Refusal) -> Problem:
     problem = Problem(
         type=f"urn:polyfitd:problem:{refusal.code}",
         title=refusal.code.replace("_", " ").capitalize(),
-        status=_STATUSES.get(refusal.code, 422),
+        status=status_of(refusal.code),
         detail=refusal.detail,
         code=refusal.code,
     )
