@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.advice import advised, assert_advice_works
-from tests.support.calls import fit
+from tests.support.calls import call, fit, fit_table, refusal
 
 X, Y = [1, 2, 3, 5], [2.5, 4.25, 6.5, 9.75]
 ROWS = "1,2.5\n2,4.25\n3,6.5\n5,9.75\n"
@@ -29,3 +29,18 @@ def test_advice_works_when_followed(name):
 def test_settings_are_read_out_of_prose():
     detail = "Use decimal=, or decimal=. If so, x=1&y=2; else date_format=%25d.%25m.%25y."
     assert advised(detail) == [{"decimal": ","}, {"decimal": "."}, {"x": "1", "y": "2"}, {"date_format": "%d.%m.%y"}]
+
+
+def test_a_switch_may_stand_beside_its_settings():
+    settings = {"calibration.alpha": 0.01}
+    assert fit_table(ROWS, calibration="true", **settings) == fit_table(ROWS, **settings)
+
+
+def test_an_option_with_parts_names_them():
+    assert "`transform.y`" in refusal(fit_table, ROWS, transform="log").detail
+
+
+def test_a_whole_reply_is_told_which_part_to_send():
+    summarised = call("/v1/summary", {"points": {"x": X, "y": Y}, "order": 1})
+    assert "only its `model`" in refusal(call, "/v1/evaluate", {"model": fit(X, Y, 1), "x": [1]}).detail
+    assert "only its `summary`" in refusal(call, "/v1/fit", {"summaries": [summarised], "order": 1}).detail

@@ -50,6 +50,8 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
     options: dict[str, Any] = {}
     for name, text in query:
         outer, _, inner = name.partition(".")
+        if name == "calibration" and _value(text) is True and any(each.startswith("calibration.") for each, _ in query):
+            continue  # its settings switch it on
         _require_known("fixed" if outer == "fixed" else name, _NAMES)
         if name == "na_values":
             table.setdefault(name, []).extend(_markers(text))
@@ -59,6 +61,9 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
             _set(options.setdefault(outer, {}), inner, _listed(NESTED.get(outer), inner, _value(text)), name)
         elif name != "format":
             value = _value(text)
+            if name in NESTED and isinstance(value, str):
+                dotted = ", ".join(f"`{name}.{field}`" for field in list(NESTED[name].model_fields)[:4])
+                raise invalid(pointer((name,)), f"In a query, set one of its parts, such as {dotted}.")
             is_one_point = name == "through" and isinstance(value, list) and value and not isinstance(value[0], list)
             _set(options, name, [value] if is_one_point else value, name)
     return validate_cached(TableOptions, table), options

@@ -44,6 +44,7 @@ class Schema(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=(), defer_build=True)
     _names: ClassVar[frozenset[str]]
+    stored_from: ClassVar[str | None] = None  # the field of a reply that callers keep, and send back as this
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -54,6 +55,8 @@ class Schema(BaseModel):
     def _known_and_given(cls, data: object) -> object:
         if not isinstance(data, dict):
             return data
+        if cls.stored_from in data:
+            raise FieldError((), f"This is a whole reply. Send only its `{cls.stored_from}`")
         require_known(data, cls._names)
         return {name: value for name, value in data.items() if value is not None}
 

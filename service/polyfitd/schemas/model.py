@@ -40,6 +40,8 @@ class Model(Schema):
     With a `transform`, that x and that value are the transformed ones.
     """
 
+    stored_from = "model"
+
     version: Annotated[Literal[1, 2], BeforeValidator(_readable_version)] = Field(
         description="Of this format: 2 with a `transform` or a weighting rule, and otherwise 1."
     )

@@ -21,6 +21,8 @@ class StoredSummary(Schema):
     to [-1, 1], v is (y - y_centre) / y_scale, and w is the weight over `root_weight_scale` squared.
     """
 
+    stored_from = "summary"
+
     version: Literal[1] = Field(description="Of this format.")
     order: Order = Field(description="The highest that it serves.")
     n: Annotated[Count, Field(le=2**48)] = Field(description="Points used.")
