@@ -195,6 +195,8 @@ def test_a_phone_does_not_scroll_sideways(page):
     paste(page, "x," + "long" * 40 + "\n" + "".join(f"{1e6 + t},{t**4 / 7}\n" for t in range(9)))
     expect(settled(page).locator("#answer")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    scale = page.locator("#picture").evaluate("image => image.decode().then(() => image.width / image.naturalWidth)")
+    assert scale > 0.7  # so that its text can be read
 
 
 def test_a_refusal_to_choose_lists_every_column(client):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from polyfitd.api.limits import Demand
@@ -23,7 +24,7 @@ from polyfitd.formats.json.reader import read_json
 from polyfitd.formats.json.request import read_request
 from polyfitd.formats.json.writer import write_json
 from polyfitd.formats.limits import ReadLimits
-from polyfitd.formats.query import Query, require_no_options
+from polyfitd.formats.query import Query, picture_width, require_no_options
 from polyfitd.formats.recognition import CONTAINERS, GZIP, recognise
 from polyfitd.numerics.arrays import ExtremeValues
 from polyfitd.refusal import Refusal
@@ -97,6 +98,9 @@ class Job:
         body, self.body = compression.decompress(self.body, limits) if self._is_compressed else self.body, b""
         if self._body_format == "form":
             body = self._open_form(body, limits)
+        self._width = picture_width(self._query, self._reply_format) if self._query else None
+        if self._width:
+            self._query = [option for option in self._query if option[0] != "width"]
         if self._wants_results and self._is_table(body):
             limits.max_series, limits.series_setting = settings.max_table_series, "max_table_series"
         self._request, self._datasets = self._parse(body, limits)
@@ -198,7 +202,8 @@ class Job:
         else:
             from polyfitd.formats.picture import fit_picture, generated_picture
 
-            pieces = fit_picture(fit, reply, name, deadline) if fit else generated_picture(reply, name, deadline)
+            draw = partial(fit_picture, fit) if fit else generated_picture
+            pieces = draw(reply, name, deadline, self._width)
         return Reply(pieces, media.REPLY_TYPES[name], _warning_header(reply.warnings if fit else ()))
 
 

@@ -14,7 +14,7 @@ from polyfitd.api.examples import EXAMPLES, TAB_EXAMPLES, TABLE_EXAMPLES
 from polyfitd.api.reference import common_first
 from polyfitd.api.routes import ROUTES, Route
 from polyfitd.formats.media import FORM, REPLY_TYPES, TEXT_TABLES
-from polyfitd.formats.query import NESTED
+from polyfitd.formats.query import LEAST_WIDTH, MOST_WIDTH, NESTED
 from polyfitd.formats.recognition import CONTAINERS, JSON_LINES
 from polyfitd.refusal import Refusal
 from polyfitd.schemas.fit import BatchRequest, FitOptions, FitRequest, SummaryOptions, SummaryRequest
@@ -215,6 +215,13 @@ def _parameters(route: Route, schemas: Json) -> list[Json]:
             "in": "query",
             "description": "Of the reply; it overrides `Accept`.",
             "schema": schema,
+        }
+    if "png" in route.formats:
+        parameters["width"] = {
+            "name": "width",
+            "in": "query",
+            "description": "Of a picture, in the pixels of its PNG: 990 by default. Its text keeps its size.",
+            "schema": {"type": "integer", "minimum": LEAST_WIDTH, "maximum": MOST_WIDTH},
         }
     return list(common_first(parameters).values())
 

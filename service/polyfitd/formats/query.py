@@ -31,6 +31,7 @@ NESTED: dict[str, type[Schema]] = {
 }
 _DOTTED = [f"{name}.{field}" for name, schema in NESTED.items() for field in schema.model_fields]
 _TABLE_NAMES = frozenset(TableOptions.model_fields)
+LEAST_WIDTH, MOST_WIDTH = 440, 2200
 _NAMES = frozenset(("format", *FitOptions.model_fields, *_DOTTED, *_TABLE_NAMES))
 
 
@@ -67,6 +68,16 @@ def read_query(query: Query) -> tuple[TableOptions, dict[str, Any]]:
             is_one_point = name == "through" and isinstance(value, list) and value and not isinstance(value[0], list)
             _set(options, name, [value] if is_one_point else value, name)
     return validate_cached(TableOptions, table), options
+
+
+def picture_width(query: Query, reply_format: str) -> int | None:
+    if (text := dict(query).get("width")) is None:
+        return None
+    if reply_format not in ("png", "svg"):
+        raise invalid("/width", "`width` has no effect without a picture. Remove it, or ask for png or svg.")
+    if not (isinstance(width := _value(text), int) and LEAST_WIDTH <= width <= MOST_WIDTH):
+        raise invalid("/width", f"Should be a whole number of pixels, from {LEAST_WIDTH} to {MOST_WIDTH}.")
+    return width
 
 
 def _require_known(name: str, names: Collection[str]) -> None:

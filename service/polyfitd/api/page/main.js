@@ -13,6 +13,10 @@ let example = null; // one whose cells have yet to arrive
 let isExample = false; // whether the cells are an example's, untouched
 let areColumnsKnown = false;
 let shown = null; // {request, fit}
+let drawnWidth = 0;
+
+// A little more than there is room for, which brings the picture's text down to the size of the page's small print.
+const pictureWidth = () => Math.min(2200, Math.max(480, Math.round(1.25 * byId("view").clientWidth)));
 
 // /v1/fit refuses y=*, and the refusal lists the table's columns.
 async function listColumns(data, signal) {
@@ -74,7 +78,8 @@ async function update() {
     const data = file ?? byId("cells").value;
     if (file || /^\[|\n/.test(data.trim())) { // one line is no table yet, unless it is JSON
       outcome.result = await fitData(data, signal);
-      outcome.picture = await (await postFit(outcome.result.request, { format: "svg" }, signal)).blob();
+      drawnWidth = pictureWidth();
+      outcome.picture = await (await postFit(outcome.result.request, { format: "svg", width: drawnWidth }, signal)).blob();
     } else {
       controls.offerColumns([]);
     }
@@ -218,5 +223,8 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (type === "drop") start({ file: event.dataTransfer.files[0] });
   });
 }
+window.addEventListener("resize", () => {
+  if (shown && Math.abs(pictureWidth() / drawnWidth - 1) > 0.2) update();
+});
 
 start({ example: EXAMPLES.sine });

@@ -1,6 +1,5 @@
 """What the picture of a fit, and of generated points, shows."""
 
-import textwrap
 import threading
 import warnings
 from collections.abc import Callable
@@ -38,11 +37,15 @@ _DIAGNOSTICS = {
 _DRAWING = threading.Lock()  # matplotlib's fonts are shared between threads
 
 
-def fit_picture(fit: Fit, reply: FitReply, image_format: str, deadline: Deadline) -> list[bytes]:
-    return _render(lambda page: _draw_fit(page, fit, reply, deadline), image_format, deadline)
+def fit_picture(
+    fit: Fit, reply: FitReply, image_format: str, deadline: Deadline, width: int | None = None
+) -> list[bytes]:
+    return _render(lambda page: _draw_fit(page, fit, reply, deadline), image_format, deadline, width)
 
 
-def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadline) -> list[bytes]:
+def generated_picture(
+    reply: GenerateReply, image_format: str, deadline: Deadline, width: int | None = None
+) -> list[bytes]:
     def draw(page: Page) -> None:
         page.skip(0.35)
         panel, x = Panel(page, 5.3, "y"), reply.x
@@ -51,19 +54,19 @@ def generated_picture(reply: GenerateReply, image_format: str, deadline: Deadlin
         shown = shown[np.argsort(x[shown])]
         panel.plot(x[shown], reply.truth[shown], ls="--", color=_TRUTH, label="truth")
         limits = padded_range([x[shown]])
-        panel.finish(limits, number_ticks(limits, 9), "x")
+        panel.finish(limits, number_ticks(limits, page.room_for(9)), "x")
         panel.legend()
         page.skip(0.5)
 
-    return _render(draw, image_format, deadline)
+    return _render(draw, image_format, deadline, width)
 
 
-def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline) -> list[bytes]:
+def _render(draw: Callable[[Page], None], image_format: str, deadline: Deadline, width: int | None) -> list[bytes]:
     # Warnings would put the caller's labels in the log.
     with _DRAWING, deadline.without_waiting(), warnings.catch_warnings(action="ignore"):
         deadline.check()
         try:
-            draw(page := Page())
+            draw(page := Page(width))
             deadline.check()
             image = page.encode(image_format)
         except Refusal:
@@ -105,7 +108,8 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     data_x = spaced(x_ends[0], x_ends[1], _CURVE_SAMPLES)
     _write_title(page, fit, reply, [curve_x, data_x, *beyond])
     page.skip(0.6 if evaluated or solved or turns or (options.bands and curve.truth is not None) else 0.45)
-    main = Panel(page, 3.45, y_name, is_log_x, is_log_y)
+    page.skip(0.3 * (page.width < 8))  # the legend takes more rows
+    main = Panel(page, 2.6 if page.is_narrow else 3.45, y_name, is_log_x, is_log_y)
     _scatter(main, x_used, y, deadline)
     _draw_curve(main, curve_x, curve, options.confidence)
     for x in beyond:
@@ -132,7 +136,8 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
         panel.plot(across, [_GUIDES.get(name, 0)] * 2, color=_FIT if name in _GUIDES else "none", lw=1)
     if options.bands and _has_narrow_band(over_data := fit.curve_at(data_x, True), y_ends, is_log_y):
         _draw_bands(panels[1], data_x, over_data, options.confidence, baseline=over_data.y)
-    ticks = time_ticks(limits, axis) if axis.origin else (log_ticks if is_log_x else number_ticks)(limits, 9)
+    most = page.room_for(9)
+    ticks = time_ticks(limits, axis, most) if axis.origin else (log_ticks if is_log_x else number_ticks)(limits, most)
     for panel in panels:
         panel.finish(limits, ticks, x_name + " (UTC)" * bool(axis.origin) if panel is panels[-1] else None)
     main.legend()
@@ -144,8 +149,7 @@ def _draw_fit(page: Page, fit: Fit, reply: FitReply, deadline: Deadline) -> None
     for answers, colour in (evaluated, _EVALUATED), (solved, _SOLVED), (turns, _EXTREMA):
         if answers:
             page.skip(0.1)
-            for line in answers.lines:
-                page.write(textwrap.wrap(line, 100, subsequent_indent="    ", break_on_hyphens=False), 9, colour)
+            page.write(answers.lines, 9, colour)
     if reply.selection or reply.solver.history:
         _draw_scores(page, reply)
 
@@ -171,9 +175,7 @@ def _write_title(page: Page, fit: Fit, reply: FitReply, stretches: list[Array]) 
         notes.append(descent_note(reply.solver))
         codes.discard("not_converged")
     notes += sorted(code.replace("_", " ") for code in codes)
-    for paragraph in text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes):
-        lines = textwrap.wrap(paragraph, 86, break_on_hyphens=False)
-        page.write([line.replace(NO_BREAK, " ") for line in lines], 10.5)
+    page.write([text, ",  ".join(note.replace(" ", NO_BREAK) for note in notes)], 10.5, indent="")
 
 
 def _scatter(panel: Panel, x: Array, y: Array, deadline: Deadline) -> None:
@@ -250,7 +252,7 @@ def _draw_scores(page: Page, reply: FitReply) -> None:
     positive = np.concatenate([values[values > 0] for values in lines.values()])
     if is_log := bool(len(positive) and positive.max() > _WIDE * positive.min()):
         lines = {label: np.where(values > 0, values, np.nan) for label, values in lines.items()}
-    page.skip(0.35)
+    page.skip(0.35 + 0.25 * page.is_narrow)
     panel, limits = Panel(page, 1.2, y_name, is_log_y=is_log), padded_range([steps])
     for (label, values), colour in zip(lines.items(), (_POINTS, _FIT, _TRUTH), strict=False):
         panel.plot(steps, values, marker="." if len(steps) < 60 else "", color=colour, label=label)
@@ -262,7 +264,7 @@ def _draw_scores(page: Page, reply: FitReply) -> None:
             color="grey",
             ls=":",
         )
-    panel.finish(limits, number_ticks(limits, 11, whole=True), x_name)
+    panel.finish(limits, number_ticks(limits, page.room_for(11), whole=True), x_name)
     if reply.selection:
         panel.legend()
     page.skip(0.5)

@@ -6,6 +6,7 @@ Lengths are in inches, and y counts up from the top edge, so it is negative.
 
 import io
 import math
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,17 +18,22 @@ from matplotlib.patches import Polygon, Rectangle
 from matplotlib.transforms import Affine2D, Bbox, BboxTransform, TransformedBbox
 from numpy.typing import ArrayLike
 
+from polyfitd.formats.picture.equation import NO_BREAK
 from polyfitd.formats.picture.ticks import Range, Ticks, log_ticks, number_ticks
 from polyfitd.numerics.arrays import Array
 
-_WIDTH, _LEFT, _RIGHT = 9.0, 1.15, 8.7
+_WIDTH, _LEFT, _RIGHT_MARGIN = 9.0, 1.15, 0.3
+_NARROW = 6.0  # below this, text and the upper rows of a legend use the left margin too
 _DOTS_PER_INCH = 110
 _OFF_THE_PAGE = -400.0  # below the logarithm of any float64
 _INK, _GRID = "#222222", "#e8e8e8"
 
 
 class Page:
-    def __init__(self) -> None:
+    def __init__(self, pixels: int | None) -> None:
+        self.width = pixels / _DOTS_PER_INCH if pixels else _WIDTH
+        self.is_narrow, self.right = self.width < _NARROW, self.width - _RIGHT_MARGIN
+        self.text_left = 0.2 if self.is_narrow else _LEFT
         self.figure = Figure(dpi=_DOTS_PER_INCH)
         self._to_bottom = Affine2D()  # set once the height is known
         self.inches = self._to_bottom + self.figure.dpi_scale_trans
@@ -36,10 +42,16 @@ class Page:
     def skip(self, height: float) -> None:
         self.cursor -= height
 
-    def write(self, lines: Iterable[str], size: float, colour: str = _INK) -> None:
-        for line in lines:
-            self.skip(size / 52)
-            self.text(_LEFT, self.cursor, line, size=size, color=colour)
+    def room_for(self, count: int) -> int:
+        """`count` ticks on a page of the default width, as so many on this one."""
+        return max(4, round(count * (self.right - _LEFT) / (_WIDTH - _RIGHT_MARGIN - _LEFT)))
+
+    def write(self, paragraphs: Iterable[str], size: float, colour: str = _INK, indent: str = "    ") -> None:
+        letters = int(120 * (self.right - self.text_left) / size)
+        for paragraph in paragraphs:
+            for line in textwrap.wrap(paragraph, letters, subsequent_indent=indent, break_on_hyphens=False):
+                self.skip(size / 52)
+                self.text(self.text_left, self.cursor, line.replace(NO_BREAK, " "), size=size, color=colour)
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         if text:
@@ -54,7 +66,7 @@ class Page:
 
     def encode(self, image_format: str) -> bytes:
         height = math.ceil(10 * (0.15 - self.cursor)) / 10
-        self.figure.set_size_inches(_WIDTH, height)
+        self.figure.set_size_inches(self.width, height)
         self._to_bottom.translate(0, height)
         image = io.BytesIO()
         if image_format == "svg":
@@ -69,7 +81,7 @@ class Panel:
 
     def __init__(self, page: Page, height: float, y_name: str, is_log_x: bool = False, is_log_y: bool = False) -> None:
         self._page, self._y_name, self.is_log_x, self.is_log_y = page, y_name, is_log_x, is_log_y
-        self._box = Bbox.from_extents(_LEFT, page.cursor - height, _RIGHT, page.cursor)
+        self._box = Bbox.from_extents(_LEFT, page.cursor - height, page.right, page.cursor)
         self._artists: list[Artist] = []
         self._heights: list[Array] = []
         page.skip(height)
@@ -115,7 +127,7 @@ class Panel:
             for x, label in zip(across, x_ticks.labels, strict=True):
                 page.text(x, box.y0 - 0.22, label, ha="center")
             page.text(box.x0 + box.width / 2, box.y0 - 0.45, x_name, ha="center")
-            page.text(box.x1, box.y0 - 0.45, x_ticks.offset, ha="right", size=9)
+            page.text(box.x1, box.y0 - 0.45 - 0.16 * page.is_narrow, x_ticks.offset, ha="right", size=9)
 
     def legend(self) -> None:
         """Above the panel, from the right. A second row, above the first, takes what does not fit."""
@@ -124,7 +136,8 @@ class Panel:
             if not (label := str(artist.get_label())):
                 continue
             width = 0.5 + 0.07 * len(label)  # near enough; measuring text takes as long as drawing it
-            if x - width < self._box.x0 + 1:  # the y axis may have its offset there
+            is_first_row = y < self._box.y1 + 0.2  # where the y axis may have its offset
+            if x - width < (self._box.x0 + 1 if is_first_row else self._page.text_left):
                 x, y = self._box.x1, y + 0.2
             x -= width
             key: Artist

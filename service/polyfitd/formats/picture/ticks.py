@@ -43,11 +43,11 @@ def log_ticks(limits: Range, most: int) -> Ticks:
     return Ticks(np.log10(values), [f"{value:g}" for value in values])
 
 
-def time_ticks(limits: Range, axis: Axis) -> Ticks:
+def time_ticks(limits: Range, axis: Axis, most: int) -> Ticks:
     """The limits and the places are in the units of `axis`."""
     earliest, latest = (axis.number(time, "") for time in _CALENDAR)
     ends = axis.positions(np.clip(limits, earliest, latest))
-    locator = AutoDateLocator(UTC, minticks=4, maxticks=10)
+    locator = AutoDateLocator(UTC, minticks=min(4, most // 2), maxticks=most + 1)
     days = np.asarray(locator.tick_values(*(end.replace(tzinfo=UTC) for end in ends.tolist())))
     places = np.array([axis.number(num2date(day, UTC).replace(tzinfo=None), "") for day in days])
     inside = (limits[0] <= places) & (places <= limits[1])
