@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from polyfitd.fitting.transforms import TRANSFORMS
+from polyfitd.fitting.transforms import forward, inverse
 from polyfitd.numerics.arrays import Array, Indices, every
 from polyfitd.refusal import Refusal, invalid
 from polyfitd.schemas.columns import TIME, Positions
@@ -97,40 +97,6 @@ class Axes:
         assert self.x_transform
         expected = {"reciprocal": "other than 0", "sqrt": "of 0 or more"}.get(self.x_transform, "above 0")
         return invalid(pointer, f"The fit takes the {self.x_transform} of x, and {x} has none. Send an x {expected}.")
-
-
-def forward(name: TransformName | None, values: Array) -> Array:
-    if name is None:
-        return values
-    with np.errstate(all="ignore"):
-        return TRANSFORMS[name].forward(values)
-
-
-def inverse(name: TransformName | None, values: Array) -> Array:
-    if name is None:
-        return values
-    with np.errstate(all="ignore"):
-        return TRANSFORMS[name].inverse(values)
-
-
-def inverse_slope(name: TransformName | None, values: Array) -> Array:
-    """Of `inverse`, at transformed values."""
-    if name is None or name == "sqrt":
-        return 2 * values if name else np.ones_like(values)
-    outer = inverse(name, values)
-    return -(outer**2) if name == "reciprocal" else outer * (np.log(10) if name == "log10" else 1)
-
-
-def inverse_interval(name: TransformName, centre: Array, low: Array, high: Array) -> tuple[Array, Array]:
-    """The ends of a transformed interval in the caller's units, ascending. An open end is infinite."""
-    if name == "sqrt":
-        near, far = np.where(centre < 0, -high, low), np.where(centre < 0, -low, high)
-        return np.maximum(near, 0) ** 2, far**2
-    if name == "reciprocal":
-        return np.where((centre < 0) & (high >= 0), -np.inf, 1 / high), np.where(
-            (centre > 0) & (low <= 0), np.inf, 1 / low
-        )
-    return inverse(name, low), inverse(name, high)
 
 
 @dataclass(slots=True)

@@ -11,7 +11,8 @@ from functools import reduce
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.axis import Axes, forward, inverse, inverse_slope
+from polyfitd.fitting.axis import Axes
+from polyfitd.fitting.transforms import forward, inverse, inverse_slope
 from polyfitd.numerics.arrays import Array, Indices
 from polyfitd.numerics.kernels.series import OUTSIDE, OVERFLOW
 from polyfitd.numerics.polynomial import taylor

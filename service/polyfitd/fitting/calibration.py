@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
-from polyfitd.fitting.axis import inverse
 from polyfitd.fitting.fits import Fits
+from polyfitd.fitting.transforms import inverse
 from polyfitd.numerics.arrays import EPSILON, Array, spans
 from polyfitd.numerics.kernels.records import Record
 from polyfitd.numerics.polynomial.roots import solve

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.axis import inverse_interval, inverse_slope
 from polyfitd.fitting.polynomials import Polynomials
-from polyfitd.fitting.transforms import TRANSFORMS
+from polyfitd.fitting.transforms import TRANSFORMS, inverse_interval, inverse_slope
 from polyfitd.numerics.arrays import Array, Indices, Mask, overflow
 from polyfitd.numerics.polynomial.series import Series
 from polyfitd.numerics.polynomial.turns import Turns

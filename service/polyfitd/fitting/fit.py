@@ -18,7 +18,7 @@ from polyfitd.fitting.formula import Formula
 from polyfitd.fitting.notices import word_concerns
 from polyfitd.fitting.polynomial import Polynomial
 from polyfitd.fitting.questions import question
-from polyfitd.fitting.transforms import TRANSFORMS
+from polyfitd.fitting.transforms import forward
 from polyfitd.lazy import lazy
 from polyfitd.numerics.arrays import Array, Mask, require_finite
 from polyfitd.numerics.generators import Truth
@@ -138,8 +138,7 @@ class Fit:
         if self.is_used is not None and fits.points.is_complete is not None:
             residuals, is_left_out = self.in_input_order(residuals), fits.points.is_complete[self.rows] & ~self.is_used
             if name := fits.points.axes.x_transform:  # where the curve has no value, a point has no residual
-                with np.errstate(all="ignore"):
-                    is_left_out &= np.isfinite(TRANSFORMS[name].forward(fits.dataset.x[self.rows]))
+                is_left_out &= np.isfinite(forward(name, fits.dataset.x[self.rows]))
             if is_left_out.any():
                 x = self.polynomial.axis.numbers(fits.dataset.x[self.rows][is_left_out], "/points/x")
                 with np.errstate(over="ignore"):

@@ -8,9 +8,10 @@ from datetime import datetime
 import numpy as np
 
 from polyfitd.deadline import Deadline
-from polyfitd.fitting.axis import Axis, forward
+from polyfitd.fitting.axis import Axis
 from polyfitd.fitting.polynomials import Evaluations, Polynomials
 from polyfitd.fitting.search import search_ranges
+from polyfitd.fitting.transforms import forward
 from polyfitd.numerics.arrays import Array, Indices, overflow, require_finite
 from polyfitd.numerics.kernels import series as flag
 from polyfitd.numerics.kernels.series import fill_evenly

@@ -9,9 +9,9 @@ import numpy as np
 
 from polyfitd.deadline import Deadline
 from polyfitd.fitting import calculus
-from polyfitd.fitting.axis import Axes, inverse_interval, inverse_slope
+from polyfitd.fitting.axis import Axes
 from polyfitd.fitting.search import search
-from polyfitd.fitting.transforms import TRANSFORMS, rule_weights
+from polyfitd.fitting.transforms import TRANSFORMS, inverse_interval, inverse_slope, rule_weights
 from polyfitd.numerics.arrays import Array, Indices
 from polyfitd.numerics.kernels.series import BAND_OVERFLOW, NO_WEIGHT, OVERFLOW, UNBOUNDED
 from polyfitd.numerics.polynomial.bands import Noise, Spreads

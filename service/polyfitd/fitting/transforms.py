@@ -1,4 +1,4 @@
-"""What each transform and each weighting rule does. Callers silence numpy, and check the results instead."""
+"""What each transform and each weighting rule does. What one cannot take gives NaN or an infinity."""
 
 import math
 from collections.abc import Callable
@@ -67,6 +67,39 @@ def rule_weights(rule: WeightingRule, x: Array, y: Array) -> Array:
     return 1 / values**2 if rule.endswith("^2") else 1 / values
 
 
-def transformed(name: TransformName | None, value: float) -> float:
+def forward(name: TransformName | None, values: Array) -> Array:
+    if name is None:
+        return values
     with np.errstate(all="ignore"):
-        return TRANSFORMS[name].forward(np.array([value])).item() if name else value
+        return TRANSFORMS[name].forward(values)
+
+
+def inverse(name: TransformName | None, values: Array) -> Array:
+    if name is None:
+        return values
+    with np.errstate(all="ignore"):
+        return TRANSFORMS[name].inverse(values)
+
+
+def inverse_slope(name: TransformName | None, values: Array) -> Array:
+    """Of `inverse`, at transformed values."""
+    if name is None or name == "sqrt":
+        return 2 * values if name else np.ones_like(values)
+    outer = inverse(name, values)
+    return -(outer**2) if name == "reciprocal" else outer * (np.log(10) if name == "log10" else 1)
+
+
+def inverse_interval(name: TransformName, centre: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The ends of a transformed interval in the caller's units, ascending. An open end is infinite."""
+    if name == "sqrt":
+        near, far = np.where(centre < 0, -high, low), np.where(centre < 0, -low, high)
+        return np.maximum(near, 0) ** 2, far**2
+    if name == "reciprocal":
+        return np.where((centre < 0) & (high >= 0), -np.inf, 1 / high), np.where(
+            (centre > 0) & (low <= 0), np.inf, 1 / low
+        )
+    return inverse(name, low), inverse(name, high)
+
+
+def transformed(name: TransformName | None, value: float) -> float:
+    return forward(name, np.array([value])).item()
